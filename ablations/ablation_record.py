@@ -12,7 +12,7 @@ from typing import Any
 
 from skillsurface.ablation.cell import UNSCORED
 from skillsurface.ablation.folder import RESULTS, VERSION
-from skillsurface.feedback import Journal
+from skillsurface.tasks import Journal
 from skillsurface.textfiles import write_text
 
 Cell = dict[str, Any]

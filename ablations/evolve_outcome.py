@@ -10,10 +10,10 @@ import json
 import tempfile
 from pathlib import Path
 
-from skillsurface.feedback import Task, write_tasks
-from skillsurface.runtime.evolution import Design, conclude, open_evolution
-from skillsurface.runtime.wiring import open_library
+from skillsurface.evolve.setup import Design, conclude, open_evolution
+from skillsurface.library import open_library
 from skillsurface.settings import Settings
+from skillsurface.tasks import Task, write_tasks
 from skillsurface.textfiles import write_text
 
 SKILL = """---

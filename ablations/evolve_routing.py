@@ -17,12 +17,13 @@ from typing import Any
 
 from routing_sets import read_set_tasks, read_skills, write_library
 
-from skillsurface.ablation.statistics import paired_difference
+from skillsurface.evaluation.statistics import paired_difference
 from skillsurface.evolve.proposal import text_of
-from skillsurface.feedback import Task
-from skillsurface.runtime.evolution import Design, conclude, open_evolution
-from skillsurface.runtime.wiring import open_library, open_router
+from skillsurface.evolve.setup import Design, conclude, open_evolution
+from skillsurface.library import open_library
+from skillsurface.router import Router
 from skillsurface.settings import Settings
+from skillsurface.tasks import Task
 from skillsurface.textfiles import write_text
 
 Scores = dict[str, list[float]]
@@ -30,7 +31,7 @@ Scores = dict[str, list[float]]
 
 def measure(settings: Settings, tasks: Sequence[Task]) -> tuple[Scores, float]:
     """Hit@1 by task, and the share of no-skill tasks on which the router abstained."""
-    router = open_router(settings, feedback=False)
+    router = Router(open_library(settings), settings)
     router.index()
     rankings = [(task, router.rank(task.prompt)) for task in tasks]
     hits = {t.id: [float(any(m.id in t.gold for m in r.ranked[:1]))] for t, r in rankings if t.gold}

@@ -26,19 +26,18 @@ from typing import Any
 
 from routing_trials import FOUR_SETS
 
-from skillsurface.ablation.statistics import wilson
 from skillsurface.audit.check import check
 from skillsurface.audit.clashes import is_inline
 from skillsurface.audit.overlaps import rival_pairs
 from skillsurface.audit.rivals import Priors, survey
-from skillsurface.feedback import read_tasks
+from skillsurface.evaluation.statistics import wilson
 from skillsurface.library import Skill, library_of
-from skillsurface.retrieval.analyser import terms
-from skillsurface.retrieval.encoders import load_encoder
-from skillsurface.retrieval.retriever import Retriever, Shelves
-from skillsurface.router import Parts, Router
-from skillsurface.runtime.wiring import open_router
-from skillsurface.settings import Settings, load_settings
+from skillsurface.retrieval.index import IndexCache
+from skillsurface.retrieval.index.analyser import terms
+from skillsurface.retrieval.index.encoders import load_encoder
+from skillsurface.router import Router
+from skillsurface.settings import Settings
+from skillsurface.tasks import read_tasks
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -109,8 +108,8 @@ def open_set(folder: Path) -> Router:
     with gzip.open(folder / "skills.jsonl.gz", "rt", encoding="utf-8") as lines:
         rows = {row["name"]: row for row in map(json.loads, lines)}
     library = library_of((name, row["description"], row["body"]) for name, row in rows.items())
-    shelves = Shelves.at(None, load_encoder(Settings().encoder))
-    router = Router(library, Settings(), Parts(retriever=lambda: Retriever.open(library, shelves)))
+    cache = IndexCache.in_memory(load_encoder(Settings().encoder))
+    router = Router(library, Settings(), index=cache)
     router.index()
     return router
 
@@ -138,7 +137,7 @@ def against_model(results: Path) -> dict[str, Any]:
     rows = (
         list(map(json.loads, text.splitlines())) if results.suffix == ".jsonl" else json.loads(text)["cells"]
     )
-    router = open_router(load_settings(demo=True), feedback=False)
+    router = Router.load(demo=True)
     report, library = check(router), router.library
     designs = {
         "warnings": {

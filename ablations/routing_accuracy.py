@@ -14,7 +14,7 @@ from routing_peers import PEERS, Rank, with_semantic_router
 from routing_sets import read_set_tasks, write_library
 from routing_trials import FOUR_SETS, Trial, hit_rates, prepare, save, score_router
 
-from skillsurface.feedback import Task, read_tasks
+from skillsurface.tasks import Task, read_tasks
 
 HERE = Path(__file__).parent
 SETS = (*FOUR_SETS, "briefs")

@@ -7,14 +7,14 @@ Other encoders need the sentence-transformers extra.
 
 import argparse
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from unittest import mock
 
 from routing_trials import FOUR_SETS, Trial, prepare, save, score_router
 
 from skillsurface import Router
-from skillsurface.retrieval import scoring
+from skillsurface.retrieval.config import DEFAULT_CONFIG, RetrievalConfig
 
 SIGNALS = ("phrase", "name", "own words", "own pairs", "best line", "referrals")
 
@@ -24,9 +24,12 @@ def hit1s(trials: Mapping[str, Trial], routers: Mapping[str, Router]) -> dict[st
     return figures | {"mean": fmean(figures.values())}
 
 
-def without(signal: str, trials: Mapping[str, Trial], routers: Mapping[str, Router]) -> dict[str, float]:
-    with mock.patch.dict(scoring.BROAD, {signal: 0}), mock.patch.dict(scoring.CLOSE, {signal: 0}):
-        return hit1s(trials, routers)
+def without(signal: str) -> RetrievalConfig:
+    retrieve, rerank = (
+        {name: weight * (name != signal) for name, weight in weights.items()}
+        for weights in (DEFAULT_CONFIG.retrieve_weights, DEFAULT_CONFIG.rerank_weights)
+    )
+    return replace(DEFAULT_CONFIG, retrieve_weights=retrieve, rerank_weights=rerank)
 
 
 def main() -> None:
@@ -39,10 +42,17 @@ def main() -> None:
 
     trials = {name: prepare(args.data, args.work, name) for name in FOUR_SETS}
     routers = {name: trial.router() for name, trial in trials.items()}
-    results = {"default": hit1s(trials, routers)}
-    results |= {f"without {signal}": without(signal, trials, routers) for signal in SIGNALS}
-    with mock.patch.object(scoring, "CLOSE", dict.fromkeys(scoring.CLOSE, 0.0) | scoring.BROAD):
-        results["without finalists"] = hit1s(trials, routers)
+    first_stage = {
+        name: DEFAULT_CONFIG.retrieve_weights.get(name, 0) for name in DEFAULT_CONFIG.rerank_weights
+    }
+    configs = {"default": DEFAULT_CONFIG} | {f"without {signal}": without(signal) for signal in SIGNALS}
+    configs["without reranking"] = replace(DEFAULT_CONFIG, rerank_weights=first_stage)
+    results = {
+        design: hit1s(
+            trials, {name: Router(r.library, r.settings, config=config) for name, r in routers.items()}
+        )
+        for design, config in configs.items()
+    }
     save(args.out, results)
     for encoder in args.encoder:
         results[encoder] = hit1s(

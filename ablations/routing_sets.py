@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from skillsurface.feedback import Task, read_tasks
 from skillsurface.library.skill import one_line
+from skillsurface.tasks import Task, read_tasks
 
 
 class Text(NamedTuple):

@@ -28,8 +28,8 @@ from routing_vectors import fill_vectors
 from tokenizers import Tokenizer
 
 from skillsurface import Router
-from skillsurface.retrieval.encoders import ONNX_FILES
-from skillsurface.retrieval.hub import fetch
+from skillsurface.retrieval.index.encoders import ONNX_FILES
+from skillsurface.retrieval.index.hub import fetch
 from skillsurface.settings import DEFAULT_ENCODER
 
 SCRIPTS = Path(sys.executable).parent

@@ -10,8 +10,8 @@ from typing import Any
 from routing_sets import Text, read_set_tasks, read_skills, write_library
 
 from skillsurface import Example, Router
-from skillsurface.ablation.statistics import wilson
-from skillsurface.feedback import Task
+from skillsurface.evaluation.statistics import wilson
+from skillsurface.tasks import Task
 from skillsurface.textfiles import write_text
 
 FOUR_SETS = ("uipath", "nvidia", "triggers", "metatool")

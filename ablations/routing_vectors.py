@@ -11,11 +11,10 @@ import numpy as np
 from routing_sets import real_skills, varied
 
 from skillsurface.library import Library
-from skillsurface.retrieval import codes
-from skillsurface.retrieval.corpus import Corpus
-from skillsurface.retrieval.dense import ShelvedVectors, shelve
-from skillsurface.retrieval.encoders import Encoder, load_encoder, unit
-from skillsurface.retrieval.retriever import Shelves
+from skillsurface.retrieval.index import IndexCache, quantisation
+from skillsurface.retrieval.index.corpus import Corpus
+from skillsurface.retrieval.index.dense import DenseIndex, save_vectors
+from skillsurface.retrieval.index.encoders import Encoder, load_encoder, unit
 from skillsurface.settings import DEFAULT_ENCODER, Settings
 
 BLOCK_ROWS = 20_000
@@ -29,21 +28,24 @@ def default_encoder() -> Encoder:
 
 def fill_vectors(data: Path, library: Library, settings: Settings) -> None:
     encoder = default_encoder()
-    shelves = Shelves.at(settings.library_cache, encoder)
-    if not ShelvedVectors(Corpus(library), shelves.vectors, encoder).missing:
+    cache = IndexCache.at(settings.library_cache, encoder)
+    if not DenseIndex(Corpus(library), cache.vectors, encoder).missing:
         return
     pool = real_skills(data)
     skills = sorted(library.skills, key=lambda skill: int(skill.folder.rpartition("-")[2]))
     real = Corpus(replace(library, skills=tuple(skills[: len(pool)])))
-    shared = Shelves.at(settings.cache / "real-skills", encoder).vectors
-    embedded = ShelvedVectors(real, shared, encoder).of(np.arange(len(real)))
+    shared = IndexCache.at(settings.cache / "real-skills", encoder).vectors
+    embedded = DenseIndex(real, shared, encoder).of(np.arange(len(real)))
 
     firsts, seconds = np.array([parents for _, *parents in varied(pool, len(skills))]).T
-    vectors, shares = codes.restore(embedded), np.random.default_rng(0).uniform(0.5, 0.9, (len(skills), 1))
-    mixed = codes.quantise(unit(shares * vectors[firsts] + (1 - shares) * vectors[seconds]))
+    vectors, shares = (
+        quantisation.restore(embedded),
+        np.random.default_rng(0).uniform(0.5, 0.9, (len(skills), 1)),
+    )
+    mixed = quantisation.quantise(unit(shares * vectors[firsts] + (1 - shares) * vectors[seconds]))
     mixed[: len(embedded)] = embedded
-    for block in shelves.vectors.blocks():
-        shelves.vectors.remove(block)
+    for segment in cache.vectors.all():
+        cache.vectors.remove(segment)
     for start in range(0, len(skills), BLOCK_ROWS):
         rows = slice(start, start + BLOCK_ROWS)
-        shelve(shelves.vectors, [skill.digest for skill in skills[rows]], mixed[rows])
+        save_vectors(cache.vectors, [skill.digest for skill in skills[rows]], mixed[rows])

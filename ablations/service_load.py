@@ -29,10 +29,12 @@ from typing import Any
 import psutil
 from routing_sets import read_set_tasks, scaled_library
 
-from skillsurface.ablation.statistics import percentile
-from skillsurface.feedback import FeedbackLog
-from skillsurface.runtime.wiring import FEEDBACK_FILE, open_router
+from skillsurface.evaluation.statistics import percentile
+from skillsurface.library import open_library
+from skillsurface.router import Router
 from skillsurface.settings import Settings, demo_path, load_settings
+from skillsurface.tasks import FeedbackLog
+from skillsurface.tasks.examples import FEEDBACK_FILE
 
 SETS = ("nvidia", "uipath", "triggers", "metatool")
 ROUNDS = 5
@@ -114,7 +116,7 @@ def run_clients(port: int, count: int, seconds: float, next_request: Callable[[]
 
 def throughput(settings: Settings, task: Callable[[], str], seconds: float) -> dict[str, Any]:
     """The ways take turns, so that a change in the machine's load falls on all of them."""
-    router = open_router(settings)
+    router = Router(open_library(settings), settings, feedback=True)
 
     def direct(threads: int) -> int:
         def work(until: float) -> int:
@@ -264,7 +266,7 @@ def main() -> None:
 
     root = scaled_library(given.data, given.work, given.size)
     indexed = load_settings(skills=[root], project=None, cache=given.work / "cache")
-    open_router(indexed, feedback=False).index()
+    Router(open_library(indexed), indexed).index()
     task = distinct_tasks(given.data)
     results: dict[str, Any] = {"skills": given.size, "cores": os.cpu_count()}
     results["load_average_before"] = round(psutil.getloadavg()[0], 1)

@@ -11,7 +11,7 @@ from statistics import fmean
 from routing_trials import hit_rates, prepare
 from store_rig import SEARCHES, Database, arguments, recorded
 
-from skillsurface.runtime.live import open_live
+from skillsurface.live import open_live
 from skillsurface.store.publish import push
 
 

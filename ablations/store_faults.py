@@ -19,8 +19,7 @@ from urllib.error import HTTPError
 from routing_sets import read_set_tasks, scaled_library
 from store_rig import SEARCHES, Database, Replica, arguments, recorded, seconds_until
 
-from skillsurface.library import Library
-from skillsurface.runtime.wiring import open_library
+from skillsurface.library import Library, open_library
 from skillsurface.settings import Settings, load_settings
 from skillsurface.store.publish import push
 
@@ -121,9 +120,7 @@ def audit(traffic: Traffic, replicas: dict[str, Replica], database: Database) ->
     last = ("zorble the quarterly flimflam", next(iter(verdicts.values())))
     replicas["replica"].ask("/v1/feedback", task=last[0], gold=[last[1]])
     delay = seconds_until(lambda: all(follows(replica, *last) for replica in replicas.values()))
-    stored = {
-        json.loads(task)["prompt"] for (task,) in database.rows("SELECT task FROM skillsurface.feedback")
-    }
+    stored = {json.loads(task)["prompt"] for (task,) in database.rows("SELECT task FROM skillsurface.tasks")}
     return {
         "acknowledged": len(verdicts),
         "lost": len(verdicts.keys() - stored),

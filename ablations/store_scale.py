@@ -18,11 +18,10 @@ from routing_sets import read_set_tasks, scaled_library
 from routing_vectors import default_encoder, fill_vectors
 from store_rig import SEARCHES, Database, Replica, arguments, cpu_seconds, recorded, seconds_until
 
-from skillsurface.library import Library
-from skillsurface.retrieval.corpus import Corpus
-from skillsurface.retrieval.dense import ShelvedVectors
-from skillsurface.retrieval.shelf import Shelf
-from skillsurface.runtime.wiring import open_library
+from skillsurface.library import Library, open_library
+from skillsurface.retrieval.index.corpus import Corpus
+from skillsurface.retrieval.index.dense import DenseIndex
+from skillsurface.retrieval.index.segments import SegmentStore
 from skillsurface.settings import Settings, load_settings
 from skillsurface.store.publish import push
 
@@ -43,7 +42,7 @@ def embedding(library: Library, database: Database) -> dict[str, float]:
     """A random sample, embedded as `index` does it, on every core, and scaled to the whole library."""
     sample = random.Random(0).sample(library.skills, min(SAMPLE, len(library.skills)))
     corpus = Corpus(replace(library, skills=tuple(sample)))
-    _, cost = timed(ShelvedVectors(corpus, Shelf(None), default_encoder()).complete, database)
+    _, cost = timed(DenseIndex(corpus, SegmentStore(None), default_encoder()).complete, database)
     scale = len(library.skills) / len(sample)
     return {"sample": len(sample)} | {key: round(value * scale, 1) for key, value in cost.items()}
 

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from skillsurface.errors import InputError, NotFoundError, SkillSurfaceError, did_you_mean
 from skillsurface.exposure import Surfaces
-from skillsurface.library import Skill
-from skillsurface.library.mentions import COMMAND
-from skillsurface.router import Router
+from skillsurface.library import Library, Skill
+from skillsurface.request import COMMAND, Mask
+from skillsurface.retrieval.ranking import Ranking
 from skillsurface.textfiles import decode
 
 SEARCH_RESULTS = 5
@@ -46,10 +46,25 @@ class ToolOutput(NamedTuple):
     is_error: bool = False
 
 
+class SkillFinder(Protocol):
+    """What the tools need of a Router."""
+
+    @property
+    def library(self) -> Library: ...
+
+    def rank(self, task: str, *, top: int = ..., for_model: str | None = ...) -> Ranking: ...
+
+    def show(self, skill_id: str) -> str: ...
+
+    def mask(self, for_model: str | None = ...) -> Mask: ...
+
+
 class SkillTools:
     """`named` holds the manual-only skills that the user has asked for; the model gets no others."""
 
-    def __init__(self, router: Router, *, named: Collection[str] = (), for_model: str | None = None) -> None:
+    def __init__(
+        self, router: SkillFinder, *, named: Collection[str] = (), for_model: str | None = None
+    ) -> None:
         self._router = router
         self._named = named
         self._for_model = for_model
@@ -108,7 +123,7 @@ class SkillTools:
     def _is_offered(self, skill: Skill) -> bool:
         if skill.id in self._named:
             return not skill.hidden
-        return skill.routable and skill.id not in self._router.withheld(self._for_model)
+        return self._router.mask(self._for_model).offers(skill)
 
 
 def _values(spec: ToolSpec, arguments: Mapping[str, object] | str) -> list[object]:

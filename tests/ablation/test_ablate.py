@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from skillsurface.ablation.runner import MAX_ERRORS_IN_A_ROW
-from skillsurface.planner import briefing
+from skillsurface.planner import prompts as opening
 from skillsurface.settings import user_file
 from support.ablation import Bench, choose, request_of, wise
 from support.provider import (
@@ -249,13 +249,13 @@ def test_each_request_can_be_rebuilt_from_the_folder_and_new_wording_is_refused(
     with Provider(respond=wise) as provider:
         bench.ablate("--mode", "all-off,retrieval", provider=provider)
         for record, request in zip(bench.records(), provider.requests, strict=True):
-            text = (bench.out / record["briefing"]).read_text("utf-8").replace("{task}", record["prompt"])
+            text = (bench.out / record["opening"]).read_text("utf-8").replace("{task}", record["prompt"])
             for part in filter(record.get, ("system", "turn")):
                 text = text.replace(f"{{{part}}}", (bench.out / record[part]).read_text("utf-8"))
             *tools, rest = text.split("\n", len(request.tools))
             assert {tool["name"]: tool["parameters"] for tool in map(json.loads, tools)} == request.tools
             assert rest == request.text
-        monkeypatch.setattr(briefing, "_ROLE", briefing._ROLE.replace("pick", "name"))
+        monkeypatch.setattr(opening, "_ROLE", opening._ROLE.replace("pick", "name"))
         assert "has changed since" in bench.ablate("--mode", "all-off,retrieval", provider=provider).err
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from skillsurface.ablation.statistics import cluster_interval, paired_difference, percentile, sign_test
+from skillsurface.evaluation.statistics import cluster_interval, paired_difference, percentile, sign_test
 
 
 def by_task(rows):

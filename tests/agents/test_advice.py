@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from skillsurface import Router
 from skillsurface.exposure import load_counter
+from skillsurface.hosts import conversations as hook_notes
+from skillsurface.hosts.advice import advise
 from skillsurface.library.memory import library_of
-from skillsurface.runtime import hook_notes
-from skillsurface.runtime.hook_advice import advise
-from skillsurface.runtime.live import open_live
+from skillsurface.live import open_live
 from skillsurface.settings import load_settings
 from support.folders import write_file, write_skill
 from support.serving import serving

@@ -16,7 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.extensions.skills.client import SkillsClientExtension
 
 from skillsurface.cli.app import run
-from skillsurface.runtime.live import open_live
+from skillsurface.live import open_live
 from skillsurface.service import mcp_catalogue
 from skillsurface.service.guards import Access
 from skillsurface.service.mcp_server import create_http_app, create_server

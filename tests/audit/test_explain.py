@@ -1,7 +1,7 @@
 import pytest
 
 from skillsurface.audit.explain import explain
-from skillsurface.router import Parts, Router
+from skillsurface.router import Router
 from support.folders import write_file, write_skill
 
 WINE = "Which wines go with roasted duck dishes?"
@@ -51,7 +51,7 @@ def test_manual_only_until_it_is_named(root, why):
 
 def test_withheld(root):
     loaded = Router.load(root)
-    router = Router(loaded.library, loaded.settings, Parts(harmful={"openai:small": ["wine-pairing"]}))
+    router = Router(loaded.library, loaded.settings, harmful={"openai:small": ["wine-pairing"]})
     assert explain(router, WINE, "wine-pairing", for_model="small").stage == "withheld"
 
 

@@ -3,8 +3,8 @@ import random
 from skillsurface.audit.neighbours import CANDIDATES, Neighbours
 from skillsurface.audit.rivals import survey
 from skillsurface.library import library_of
-from skillsurface.retrieval.retriever import Retriever, Shelves
-from skillsurface.router import Parts, Router
+from skillsurface.retrieval.index import IndexCache
+from skillsurface.router import Router
 from skillsurface.settings import Settings
 
 
@@ -13,9 +13,7 @@ def test_each_skill_meets_few_others_and_the_planted_pair_is_still_found(monkeyp
     texts = [(f"s{n}", " ".join(["common", "everywhere", *draw.sample(words, 8)]), "") for n in range(500)]
     texts.append(("twin", f"{texts[7][1]} extra", ""))
     library = library_of(texts)
-    router = Router(
-        library, Settings(), Parts(retriever=lambda: Retriever.open(library, Shelves.at(None, None)))
-    )
+    router = Router(library, Settings(), index=IndexCache.in_memory(None))
     comparisons, weigh = [], Neighbours.weights
 
     def counting(self, numbers, terms):

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from skillsurface.ablation.statistics import paired_difference
 from skillsurface.cli.evolve import _print_summary
+from skillsurface.evaluation.statistics import paired_difference
 from skillsurface.evolve.results import Comparison, Summary
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from skillsurface.errors import StoreError
-from skillsurface.runtime import verdicts
-from skillsurface.runtime.wiring import open_library
+from skillsurface.library import open_library
 from skillsurface.settings import load_settings
+from skillsurface.tasks import verdicts
 from support.evolving import LABELS, RULE, contents, follow_skills, patch
 from support.provider import call
 

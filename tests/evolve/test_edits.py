@@ -9,7 +9,7 @@ from skillsurface.evolve.proposal import Edit, Proposal, prepare
 from skillsurface.evolve.skilltext import SkillText, saved_like
 from skillsurface.evolve.wiki import Rejected
 from skillsurface.library import load_library
-from skillsurface.retrieval.document import read_document
+from skillsurface.retrieval.index.document import read_document
 from support.evolving import LABELS, WORDS
 
 

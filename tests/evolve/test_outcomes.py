@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from skillsurface.evolve.judge import Judge
-from skillsurface.feedback import Task
+from skillsurface.tasks import Task
 from support.evolving import RULE, WORDS, patch
 
 AGENT = f"""

@@ -12,11 +12,11 @@ from skillsurface.evolve.raw import RawTrace
 from skillsurface.evolve.rules import RuleMaintainer, as_trigger
 from skillsurface.evolve.splits import prompt_key, split_tasks
 from skillsurface.evolve.wiki import Wiki
-from skillsurface.feedback import Task, read_tasks, write_tasks
-from skillsurface.retrieval.document import split_description
-from skillsurface.runtime.decisions import DecisionLog
-from skillsurface.runtime.wiring import open_library
+from skillsurface.library import open_library
+from skillsurface.retrieval.index.document import split_description
 from skillsurface.settings import load_settings
+from skillsurface.tasks import Task, read_tasks, write_tasks
+from skillsurface.tasks.decisions import DecisionLog
 from support.evolving import WORDS, contents, patch
 from support.provider import call
 

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from skillsurface import Router
 from skillsurface.exposure import Estimate
 from skillsurface.library import library_of
-from skillsurface.retrieval.retriever import Retriever, Shelves
-from skillsurface.router import Parts
+from skillsurface.retrieval.index import IndexCache
 from skillsurface.settings import MODES, Settings
 
 WORDS = ["invoice", "video", "bread", "会议", "report", "😀"]
@@ -37,8 +36,7 @@ budgets = st.integers(1, 200) | st.integers(1, 4000)
 
 
 def router_for(library, format="markdown"):
-    parts = Parts(retriever=lambda: Retriever.open(library, Shelves.at(None, None)))
-    return Router(library, Settings(counter="estimate", format=format), parts)
+    return Router(library, Settings(counter="estimate", format=format), index=IndexCache.in_memory(None))
 
 
 @settings(max_examples=200)

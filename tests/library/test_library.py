@@ -5,7 +5,7 @@ import pytest
 
 from skillsurface.errors import InputError, NotFoundError
 from skillsurface.library import FolderLoader, load_library, readings
-from skillsurface.library.mentions import find_mentions
+from skillsurface.request import find_mentions
 from skillsurface.settings import Override
 from support.folders import backdate, write_file, write_kitchen, write_skill
 

@@ -1,7 +1,7 @@
 import pytest
 
-from skillsurface.planner import make_chooser
-from skillsurface.router import Parts, Router
+from skillsurface.planner import ModelChooser
+from skillsurface.router import Router
 from support.provider import Provider, call, overloaded, refusal, say, spend_cap, truncated
 
 TASK = "Fix the subtitles of this meeting video."
@@ -9,8 +9,8 @@ TASK = "Fix the subtitles of this meeting video."
 
 def route(router, api, answer):
     with Provider(respond=answer) as provider:
-        parts = Parts(chooser=make_chooser(provider.connect(api)))
-        return Router(router.library, router.settings, parts).route(TASK), provider.requests
+        chooser = ModelChooser(provider.connect(api))
+        return Router(router.library, router.settings, chooser=chooser).route(TASK), provider.requests
 
 
 @pytest.mark.parametrize(("word", "selected"), [("minutes", ("minutes",)), ("none", ())])

@@ -10,8 +10,8 @@ import pytest
 
 from skillsurface import Router
 from skillsurface.errors import SettingsError
-from skillsurface.retrieval.encoders import load_encoder
-from skillsurface.retrieval.hub import cached, fetch
+from skillsurface.retrieval.index.encoders import load_encoder
+from skillsurface.retrieval.index.hub import cached, fetch
 from skillsurface.settings import DEFAULT_ENCODER
 from support.folders import write_file, write_kitchen
 

@@ -2,7 +2,7 @@ import pytest
 
 from skillsurface import Example, Router
 from skillsurface.errors import InputError, NotFoundError
-from skillsurface.retrieval import examples, retriever
+from skillsurface.retrieval import learning, retriever
 from skillsurface.settings import DEFAULT_ENCODER
 from support.folders import write_kitchen
 
@@ -58,9 +58,9 @@ def test_none_of_them_carries_over_to_like_tasks_and_spares_real_ones(tmp_path):
     assert router.route("what strength of brine for poultry").selected == ("brine-ratio",)
 
 
-def test_a_lesson_is_learned_once(load, monkeypatch):
+def test_a_fit_is_learned_once(load, monkeypatch):
     first = load(ERRANDS).route("an errand")
-    monkeypatch.delattr(examples, "_fit")
+    monkeypatch.delattr(learning, "_fit")
     assert load(ERRANDS).route("an errand") == first
 
 

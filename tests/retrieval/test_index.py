@@ -12,9 +12,9 @@ import pytest
 
 from skillsurface import Router
 from skillsurface.library import library_of
-from skillsurface.retrieval import codes, corpus, dense, postings, retriever, shelf
-from skillsurface.retrieval.encoders import unit
-from skillsurface.retrieval.retriever import Retriever, Shelves
+from skillsurface.retrieval.index import IndexCache, corpus, dense, index, postings, quantisation, segments
+from skillsurface.retrieval.index.encoders import unit
+from skillsurface.retrieval.retriever import Retriever
 from support.folders import KITCHEN, write_file, write_kitchen, write_skill
 
 TASK = "which wine goes with roast poultry"
@@ -39,17 +39,17 @@ def load(root, cache="cache"):
     return Router.load(root, cache=root.parent / cache)
 
 
-def blocks(root):
+def segment_files(root):
     return sorted((root.parent / "cache").rglob("*.block"))
 
 
 def test_an_edit_costs_only_that_skill(root, embedded):
     load(root).route(TASK)
-    before, embedded[:] = blocks(root), []
+    before, embedded[:] = segment_files(root), []
     write_skill(root, "proof-timer", "Tunes a harpsichord.")
     assert load(root).route("tune my harpsichord").selected == ("proof-timer",)
     assert embedded == ["proof-timer"]
-    assert set(before) < set(blocks(root))
+    assert set(before) < set(segment_files(root))
 
 
 def test_any_history_of_edits_ranks_like_a_fresh_index(tmp_path, monkeypatch):
@@ -64,7 +64,7 @@ def test_any_history_of_edits_ranks_like_a_fresh_index(tmp_path, monkeypatch):
             skills[name] = (f"skill-{name}", *(" ".join(chance.choices(words, k=k)) for k in (6, 30)))
         skills.pop(chance.randrange(20), None)
         library, task = library_of(skills.values()), " ".join(chance.choices(words, k=5))
-        kept, fresh = (Retriever.open(library, Shelves.at(folder, None)) for folder in (tmp_path, None))
+        kept, fresh = (Retriever(IndexCache.at(folder, None).open(library)) for folder in (tmp_path, None))
         assert kept.rank(task, 20) == fresh.rank(task, 20)
     assert len(list(tmp_path.rglob("*.block"))) < 20
 
@@ -74,13 +74,13 @@ def test_any_history_of_edits_ranks_like_a_fresh_index(tmp_path, monkeypatch):
 )
 def test_a_damaged_cache_rebuilds_itself(root, damage):
     expected = load(root).route(TASK)
-    sound = {path: path.read_bytes() for path in blocks(root)}
+    sound = {path: path.read_bytes() for path in segment_files(root)}
     for path in (root.parent / "cache").rglob("*.b*"):
         data = path.read_bytes()
         path.unlink()  # not in place, under the first router's map
         path.write_bytes(damage(data))
     assert load(root).route(TASK) == expected
-    assert {path: path.read_bytes() for path in blocks(root)} == sound
+    assert {path: path.read_bytes() for path in segment_files(root)} == sound
 
 
 def test_a_cache_that_cannot_be_written_still_routes(root, caplog):
@@ -95,7 +95,7 @@ def test_processes_share_a_cache(root, monkeypatch):
     running = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
     answers = [json.loads(process.communicate()[0]) for process in running]
     assert answers == [load(root, "other").route(TASK).to_json()] * 2
-    assert len(blocks(root)) == 2
+    assert len(segment_files(root)) == 2
 
 
 def test_a_file_edited_after_loading_is_not_indexed_under_its_old_digest(root):
@@ -108,7 +108,7 @@ def test_a_file_edited_after_loading_is_not_indexed_under_its_old_digest(root):
 
 
 def test_the_first_answer_does_not_wait_and_indexing_resumes(root, embedded, monkeypatch):
-    monkeypatch.setattr(retriever, "EMBED_AT_ONCE", 0)
+    monkeypatch.setattr(index, "EMBED_AT_ONCE", 0)
     monkeypatch.setattr(dense, "_CHECKPOINT", 4)
     for number in range(70):
         write_skill(root, f"form-{number}", f"Fills in form {number}.")
@@ -129,28 +129,31 @@ def test_the_first_answer_does_not_wait_and_indexing_resumes(root, embedded, mon
 
 def test_faiss_and_a_plain_product_find_the_same_neighbours(monkeypatch):
     vectors = unit(np.random.default_rng(0).standard_normal((500, 384)))
-    stored = codes.quantise(vectors)
-    plain = dict(zip(*reversed(codes.searcher(stored)(vectors[7], 10)), strict=True))
-    monkeypatch.setattr(codes, "FAISS_FROM", 0)
-    by_faiss = dict(zip(*reversed(codes.searcher(stored)(vectors[7], 10)), strict=True))
+    stored = quantisation.quantise(vectors)
+    plain = dict(zip(*reversed(quantisation.searcher(stored)(vectors[7], 10)), strict=True))
+    monkeypatch.setattr(quantisation, "FAISS_FROM", 0)
+    by_faiss = dict(zip(*reversed(quantisation.searcher(stored)(vectors[7], 10)), strict=True))
     assert by_faiss == pytest.approx(plain, abs=1e-4)
     assert plain == pytest.approx({row: vectors[row] @ vectors[7] for row in plain}, abs=0.005)
 
 
 def test_a_block_in_the_stored_format_opens(tmp_path):
-    folder = shutil.copytree(Path(__file__).parent / "fixtures" / "shelf", tmp_path / "shelf")
-    [block] = shelf.Shelf(folder).blocks()
-    assert block.digests == ["first", "second"]
-    assert (block.arrays["vectors"].tolist(), block.arrays["empty"].shape) == ([[1, 2, 3], [4, 5, 6]], (2, 0))
+    folder = shutil.copytree(Path(__file__).parent / "fixtures" / "segments", tmp_path / "segments")
+    [segment] = segments.SegmentStore(folder).blocks()
+    assert segment.digests == ["first", "second"]
+    assert (segment.arrays["vectors"].tolist(), segment.arrays["empty"].shape) == (
+        [[1, 2, 3], [4, 5, 6]],
+        (2, 0),
+    )
 
 
 def test_a_block_reaches_its_maker_though_another_thread_clears_the_shelf(tmp_path, monkeypatch):
-    shared, write = shelf.Shelf(tmp_path), shelf._write
+    shared, write = segments.SegmentStore(tmp_path), segments._write
 
     def write_then_clear(path, arrays):
         write(path, arrays)
-        for block in shared.blocks():
-            shared.remove(block)
+        for segment in shared.all():
+            shared.remove(segment)
 
-    monkeypatch.setattr(shelf, "_write", write_then_clear)
+    monkeypatch.setattr(segments, "_write", write_then_clear)
     assert shared.add(["first"], {}).digests == ["first"]

@@ -2,6 +2,7 @@
 
 import json
 from collections import deque
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,6 @@ from hypothesis import strategies as st
 
 from skillsurface import Router
 from skillsurface.errors import InputError, TooLargeError
-from skillsurface.exposure import Estimate
-from skillsurface.router import Parts
 from skillsurface.settings import DEFAULT_ENCODER
 from support.folders import KITCHEN, write_kitchen, write_skill
 
@@ -162,9 +161,7 @@ def test_history_may_be_any_collection_of_texts(router):
 @pytest.mark.parametrize("keyword", ["history", "loaded"])
 @pytest.mark.parametrize("given", [None, [{"role": "user", "content": "hello"}]])
 def test_anything_but_texts_is_refused_by_name(router, keyword, given):
-    counted = Router(
-        router.library, router.settings, Parts(counter=Estimate, retriever=lambda: router.retriever)
-    )
+    counted = Router(router.library, replace(router.settings, counter="estimate"))
     with pytest.raises(InputError, match=f"`{keyword}` takes"):
         counted.prompt("do that again", **{keyword: given})
 
@@ -177,8 +174,7 @@ def test_a_chooser_gets_a_task_that_can_be_sent(router):
             self.sent = prompt.message.encode()
 
     chooser = Recorder()
-    parts = Parts(chooser=chooser, counter=Estimate, retriever=lambda: router.retriever)
-    Router(router.library, router.settings, parts).route("wine for caf\udce9 food")
+    Router(router.library, router.settings, chooser=chooser).route("wine for caf\udce9 food")
     assert chooser.sent.startswith(b"wine for caf? food")
 
 
@@ -189,9 +185,7 @@ def test_a_named_skill_leads_the_selection(router):
 
 
 def test_a_skill_is_withheld_only_from_the_model_that_it_hurts(router):
-    wary = Router(
-        router.library, router.settings, Parts(harmful={"openai:big": ["wine-pairing@wine-pairing"]})
-    )
+    wary = Router(router.library, router.settings, harmful={"openai:big": ["wine-pairing@wine-pairing"]})
     assert "wine-pairing" not in [match.id for match in wary.route("wine", for_model="big").ranked]
     assert "wine-pairing" not in wary.prompt("wine", mode="all-on", for_model="openai:big").system
     assert wary.route("wine", for_model="small").selected == ("wine-pairing",)

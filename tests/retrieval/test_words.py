@@ -7,16 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillsurface.library import library_of
-from skillsurface.retrieval import postings
-from skillsurface.retrieval.analyser import term_key, terms
-from skillsurface.retrieval.document import read_document, referrals, split_description
+from skillsurface.retrieval.index import IndexCache, postings
+from skillsurface.retrieval.index.analyser import term_key, terms
+from skillsurface.retrieval.index.document import read_document, referrals, split_description
+from skillsurface.retrieval.index.vocabulary import Vocabulary
 from skillsurface.retrieval.query import MAX_CHARACTERS, condense
-from skillsurface.retrieval.retriever import Retriever, Shelves
-from skillsurface.retrieval.vocabulary import Vocabulary
+from skillsurface.retrieval.retriever import Retriever
 
 
 def index(skills):
-    return Retriever.open(library_of(skills), Shelves.at(None, None))
+    return Retriever(IndexCache.in_memory(None).open(library_of(skills)))
 
 
 @pytest.mark.parametrize(
@@ -62,9 +62,7 @@ def test_the_packed_index_holds_plain_bm25f(skills):
             for term in terms(text):
                 counts[term] += field.worth(len(terms(text)))
         found = retriever.words.lookup([*counts, "absent"]).weights(np.array([number]))[0]
-        assert list(found) == pytest.approx(
-            [n / (n + postings.SATURATION) for n in counts.values()] + [0], abs=0.004
-        )
+        assert list(found) == pytest.approx([n / (n + postings.K1) for n in counts.values()] + [0], abs=0.004)
 
 
 def test_body_weights_agree_with_bm25s():
@@ -72,7 +70,7 @@ def test_body_weights_agree_with_bm25s():
     chance = np.random.default_rng(0)
     vocabulary = ["salt", "wine", "bread", "oven", "milk", *["rice"] * 300]
     bodies = [list(chance.choice(vocabulary, size)) for size in (400, 1000, 1600)]
-    reference = bm25s.BM25(k1=postings.SATURATION, b=postings.BODY.length_penalty, method="lucene")
+    reference = bm25s.BM25(k1=postings.K1, b=postings.BODY.length_penalty, method="lucene")
     reference.index(bodies, show_progress=False)
     ours = index((f"x{n}", "Cooks.", " ".join(body)) for n, body in enumerate(bodies))
     for term in ("salt", "wine", "rice"):

@@ -1,6 +1,6 @@
 import pytest
 
-from skillsurface.runtime.live import open_live
+from skillsurface.live import open_live
 from skillsurface.settings import load_settings
 from support.http_contract import write_library
 

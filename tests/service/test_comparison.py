@@ -1,8 +1,8 @@
 from dataclasses import replace
 
-from skillsurface.router import Parts, Router
-from skillsurface.runtime.comparison import MAX_OTHERS, RANKED, compare
-from skillsurface.runtime.wiring import open_library
+from skillsurface.library import open_library
+from skillsurface.router import Router
+from skillsurface.service.comparison import MAX_OTHERS, RANKED, compare
 from skillsurface.settings import Override
 from support.folders import write_skill
 from support.http_contract import TRIM
@@ -11,7 +11,7 @@ from support.http_contract import TRIM
 def test_each_hidden_skill_has_its_own_reason(settings, root):
     write_skill(root, "by-hand", keys="disable-model-invocation: true")
     settings = replace(settings, overrides={"invoice-reader": Override(hide=True)})
-    router = Router(open_library(settings), settings, Parts(harmful={"tiny": ["Weather Report"]}))
+    router = Router(open_library(settings), settings, harmful={"tiny": ["Weather Report"]})
 
     def reasons(task, **given):
         return {skill.id: skill.why_hidden for skill in compare(router, task, **given).skills}

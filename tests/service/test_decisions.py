@@ -5,10 +5,9 @@ import pytest
 
 from skillsurface.cli.app import run
 from skillsurface.errors import StoreError
-from skillsurface.feedback import read_suite
-from skillsurface.runtime import decisions
-from skillsurface.runtime.decisions import DecisionLog, Fired, as_suite, summarise
 from skillsurface.service import answers
+from skillsurface.tasks import decisions, read_suite
+from skillsurface.tasks.decisions import DecisionLog, Fired, as_suite, summarise
 from support.folders import write_file
 from support.http_contract import IDS, TRIM, refused, selected, shaped
 from support.serving import serving

@@ -6,9 +6,10 @@ import pytest
 from starlette.responses import Response
 
 from skillsurface.errors import SettingsError, StoreError
+from skillsurface.live import Status
 from skillsurface.router import Router
-from skillsurface.runtime.live import Status
-from skillsurface.service import guards, lanes
+from skillsurface.service import guards
+from skillsurface.service import workers as lanes
 from skillsurface.service.guards import Access, guarded
 from support.http_contract import TRIM, refused
 from support.serving import eventually, running, serving

@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
-from skillsurface.feedback import FeedbackLog
-from skillsurface.runtime.wiring import FEEDBACK_FILE
 from skillsurface.service.guards import Access
+from skillsurface.tasks import FeedbackLog
+from skillsurface.tasks.examples import FEEDBACK_FILE
 from support.folders import write_file, write_skill
 from support.http_contract import TRIM
 from support.serving import serving

@@ -12,10 +12,11 @@ import pytest
 import watchfiles
 
 from skillsurface.errors import InputError
+from skillsurface.live import folders as reload
+from skillsurface.live import open_live
 from skillsurface.retrieval import retriever
-from skillsurface.runtime import reload, verdicts
-from skillsurface.runtime.live import open_live
-from skillsurface.runtime.wiring import FEEDBACK_FILE, record_feedback
+from skillsurface.tasks import verdicts
+from skillsurface.tasks.examples import FEEDBACK_FILE, record_feedback
 from support.folders import write_file, write_skill
 from support.http_contract import IDS, TRIM, selected, skill_text
 from support.serving import eventually, serving

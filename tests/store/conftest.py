@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from skillsurface.runtime.live import open_live
-from skillsurface.runtime.wiring import open_library
+from skillsurface.library import open_library
+from skillsurface.live import open_live
 from skillsurface.settings import load_settings
 from support.folders import write_kitchen
 from support.postgres import scratch_database, unique
@@ -67,7 +67,7 @@ def replica(settings, tmp_path):
 @pytest.fixture
 def embedded(monkeypatch):
     """Every skill that is embedded from now on."""
-    from skillsurface.retrieval import dense
+    from skillsurface.retrieval.index import dense
 
     documents, embed = [], dense.embed
     monkeypatch.setattr(

@@ -47,7 +47,7 @@ def test_the_first_schema_still_opens(empty_database, settings, replica):
 
 
 def test_a_push_migrates_whole_or_not_at_all(empty_database, settings, push, replica, root, monkeypatch):
-    monkeypatch.setattr("skillsurface.runtime.replica.POLL_SECONDS", 0.1)
+    monkeypatch.setattr("skillsurface.live.replica.POLL_SECONDS", 0.1)
     here = {"store": empty_database, "encoder": "none"}
     push(**here)
     released, step = schema.MIGRATIONS, "ALTER TABLE skillsurface.versions ADD note text"
@@ -78,7 +78,7 @@ def test_a_replica_needs_only_the_documented_rights(empty_database, role, push, 
     assert live.router.route("salt for pickles").retrieval == "full"
     with pytest.raises(StoreError, match="permission denied"):
         live.record_feedback("salt for pickles", [])
-    sql(empty_database, f"GRANT INSERT ON skillsurface.feedback TO {name}")
+    sql(empty_database, f"GRANT INSERT ON skillsurface.tasks TO {name}")
     live.record_feedback("salt for pickles", [])
     live.close()
 

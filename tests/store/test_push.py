@@ -14,15 +14,15 @@ pytest.importorskip("psycopg", reason="needs the postgres extra")
 
 from skillsurface.cli.app import run
 from skillsurface.errors import InputError, NotFoundError, SettingsError, StoreError, TooLargeError
-from skillsurface.library import Skill
-from skillsurface.retrieval import dense
-from skillsurface.runtime import verdicts
-from skillsurface.runtime.wiring import open_library, open_router
+from skillsurface.library import Skill, open_library
+from skillsurface.retrieval.index import dense
+from skillsurface.router import Router
 from skillsurface.settings import DEFAULT_ENCODER, Override
 from skillsurface.store import publish, skills, versions
 from skillsurface.store.address import Address
 from skillsurface.store.database import session
 from skillsurface.store.versions import Changes
+from skillsurface.tasks import verdicts
 from support.folders import write_file, write_skill
 from support.postgres import Relay, sql, unique
 from support.serving import eventually
@@ -55,7 +55,7 @@ def test_a_push_embeds_and_sends_only_what_changed(push, root, settings, embedde
 
 
 def test_vectors_come_from_the_local_index(push, settings, embedded):
-    open_router(settings).index()
+    Router(open_library(settings), settings, feedback=True).index()
     embedded.clear()
     assert push().embedded == 0
     assert not embedded
@@ -205,7 +205,14 @@ def test_racing_first_pushes_each_publish_a_whole_version(empty_database, settin
         restored = publish.rollback(replace(settings, store=empty_database), str(number)).version
         eventually(lambda: live.version == restored)  # noqa: B023
         assert names(live) == ["shared", f"{folder.name}-a", f"{folder.name}-b"]
-        assert len(live.router.retriever.vectors.nearest(live.router.retriever.encoder.encode("x"), 9)) == 3
+        assert (
+            len(
+                live.router.retriever.index.vectors.nearest(
+                    live.router.retriever.index.encoder.encode("x"), 9
+                )
+            )
+            == 3
+        )
 
 
 def test_a_waiting_push_says_so_and_holds_up_no_replica(push, root, settings, replica, caplog):
@@ -244,7 +251,7 @@ def test_catalogues_are_kept_apart(push, replica, settings, tmp_path):
     assert names(theirs) == ["tax-return"]
     assert "tax-return" not in names(ours)
     ours.record_feedback("how much salt", ["brine-ratio"])
-    assert not sql(settings.store, "SELECT 1 FROM skillsurface.feedback WHERE catalogue = %s", other)
+    assert not sql(settings.store, "SELECT 1 FROM skillsurface.tasks WHERE catalogue = %s", other)
     with pytest.raises(StoreError, match=f"Did you mean '{other}'"):
         publish.list_versions(replace(settings, catalogue=other + "x"))
 
@@ -283,7 +290,7 @@ def test_a_skill_that_hurts_a_model_is_withheld_by_replicas_too(settings, root, 
         == 0
     )
     eventually(lambda: live.version.number == 2)
-    assert [list(live.router.withheld(model)) for model in ("large", "small")] == [["wine-pairing"], []]
+    assert [list(live.router.mask(model).withheld) for model in ("large", "small")] == [["wine-pairing"], []]
 
 
 def test_pushing_again_mends_a_catalogue_that_has_lost_content(push, settings, replica):

@@ -10,12 +10,13 @@ pytest.importorskip("psycopg", reason="needs the postgres extra")
 from hypothesis import HealthCheck, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
+from skillsurface.runtime import replica as replicas
 
 from skillsurface.errors import NotFoundError, SettingsError
-from skillsurface.retrieval import lexical
+from skillsurface.library import open_library
+from skillsurface.retrieval.index import lexical
 from skillsurface.retrieval.ranking import Example
-from skillsurface.runtime import replica as replicas
-from skillsurface.runtime.wiring import open_library, open_router
+from skillsurface.router import Router
 from skillsurface.settings import DEFAULT_ENCODER, MODES
 from skillsurface.store import blobs, feedback, publish, source, versions
 from skillsurface.store.address import Address
@@ -59,7 +60,7 @@ def test_a_replica_answers_as_the_folder_does_and_embeds_nothing(
     write_skill(root, "manual", keys="disable-model-invocation: true\nmetadata:\n  owner: me")
     write_file(root / "broken/SKILL.md", "---\nname: broken\n---\n")
     push()
-    local = open_router(settings)
+    local = Router(open_library(settings), settings, feedback=True)
     expected = [scores(local, task) for task in TASKS]
     prompts = [local.prompt(TASKS[0], mode=mode).message + local.prompt(mode=mode).system for mode in MODES]
     shutil.rmtree(root)
@@ -104,7 +105,7 @@ def test_many_small_pushes_never_make_a_replica_index_bodies(
         eventually(lambda: live.version == version)  # noqa: B023
     assert fetched == []
     assert scores(live.router, "zebra11 space") == scores(
-        open_router(replace(settings, encoder="none")), "zebra11 space"
+        Router(open_library(settings), replace(settings, encoder="none")), "zebra11 space"
     )
 
 
@@ -169,7 +170,7 @@ def test_a_damaged_row_of_feedback_costs_only_itself(push, settings, replica, ca
     for row in enumerate(rows, 1):
         sql(
             settings.store,
-            "INSERT INTO skillsurface.feedback VALUES (%s, %s, now(), %s)",
+            "INSERT INTO skillsurface.tasks VALUES (%s, %s, now(), %s)",
             settings.catalogue,
             *row,
         )
@@ -195,7 +196,7 @@ def test_a_reader_misses_none_of_many_concurrent_verdicts(push, settings):
         assert len(reader.examples) == 60
         assert reader.examples[-1] == Example("task 0 0", ("second thoughts",))
 
-        sql(settings.store, "DELETE FROM skillsurface.feedback WHERE catalogue = %s", settings.catalogue)
+        sql(settings.store, "DELETE FROM skillsurface.tasks WHERE catalogue = %s", settings.catalogue)
         feedback.append(connection, Example("after a restore from backup", ()))
         reader.catch_up(connection)
         assert reader.examples == [Example("after a restore from backup", ())]

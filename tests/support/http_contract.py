@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from skillsurface.runtime import live
+from skillsurface.live import protocol as live
 from skillsurface.service import answers
 from skillsurface.settings import load_settings
 from support.serving import eventually, serving

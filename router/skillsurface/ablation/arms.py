@@ -5,9 +5,9 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from skillsurface.feedback import Task
 from skillsurface.library import Library, Skill
 from skillsurface.settings import Mode
+from skillsurface.tasks import Task
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from skillsurface.ablation.arms import Arm
-from skillsurface.feedback import Task
 from skillsurface.planner import Trace
+from skillsurface.tasks import Task
 
 Outcome = Literal["correct", "misroute", "discovery_failure", "false_fire", "undecided", "declined", "error"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from skillsurface.ablation.arms import Arm
-from skillsurface.ablation.statistics import Estimate
 from skillsurface.ablation.summary import Summary
+from skillsurface.evaluation.statistics import Estimate
 
 _LINE, _CHARACTER, _GAP = 15, 7.6, 10  # a label's height and letter width, and its distance from its dot
 

@@ -10,7 +10,7 @@ from skillsurface.ablation.arms import Arm
 from skillsurface.ablation.cell import UNSCORED, Cell
 from skillsurface.ablation.experiment import Experiment
 from skillsurface.ablation.metrics import scores
-from skillsurface.ablation.statistics import Difference, paired_difference
+from skillsurface.evaluation.statistics import Difference, paired_difference
 from skillsurface.exposure import Prompt
 
 CellsByArm = Mapping[Arm, Sequence[Cell]]
@@ -53,7 +53,7 @@ def compare(cells: CellsByArm) -> list[Comparison]:
 def identical_arms(experiment: Experiment) -> dict[Arm, list[str]]:
     """For each arm, the others that give every task the same prompt and tools, byte for byte."""
     texts = {
-        arm: {task: (c.prompt.system, c.prompt.turn, c.briefing) for task, c in conditions.items()}
+        arm: {task: (c.prompt.system, c.prompt.turn, c.opening) for task, c in conditions.items()}
         for arm, conditions in experiment.conditions.items()
     }
     return {

@@ -8,11 +8,11 @@ from skillsurface.ablation.arms import Arm, libraries_of_size
 from skillsurface.ablation.cell import CellKey
 from skillsurface.errors import InputError, SettingsError
 from skillsurface.exposure import RANKED_MODES, Prompt, Shown
-from skillsurface.feedback import Task
 from skillsurface.library import Library
 from skillsurface.models import Prices
 from skillsurface.planner import ModelPlanner, Planner, outline
 from skillsurface.router import Router
+from skillsurface.tasks import Task
 
 Equip = Callable[[Library], tuple[Router, Planner]]
 """Gives the router and the planner for a library, which may be a part of the whole one."""
@@ -30,7 +30,7 @@ class Condition:
     """Tokens of the planner's own instructions and tool definitions."""
 
     @property
-    def briefing(self) -> str:
+    def opening(self) -> str:
         """What the planner sends around the prompt and the task. The stand-in sends nothing."""
         if not isinstance(self.planner, ModelPlanner):
             return ""
@@ -123,7 +123,7 @@ def _framing(router: Router, planner: Planner, arm: Arm) -> int:
     if not isinstance(planner, ModelPlanner):
         return 0
     prompt = router.prompt(mode=arm.mode, budget=arm.budget)
-    return max(0, router.counter.count(planner.brief(prompt, "").text) - prompt.tokens.total)
+    return max(0, router.counter.count(planner.opening_prompt(prompt, "").text) - prompt.tokens.total)
 
 
 def _prompt(router: Router, arm: Arm, task: Task) -> Prompt:

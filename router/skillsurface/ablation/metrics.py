@@ -7,7 +7,7 @@ from statistics import fmean
 
 from skillsurface.ablation.cell import OUTCOMES, UNSCORED, Cell, Outcome
 from skillsurface.ablation.experiment import Condition
-from skillsurface.ablation.statistics import Estimate, cluster_interval, percentile
+from skillsurface.evaluation.statistics import Estimate, cluster_interval, percentile
 from skillsurface.models import Prices, cost
 
 

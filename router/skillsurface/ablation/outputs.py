@@ -9,9 +9,9 @@ from skillsurface.ablation.folder import REPORT, RESULTS_TABLE, SUMMARY, SUMMARY
 from skillsurface.ablation.report import render
 from skillsurface.ablation.runner import Run
 from skillsurface.ablation.summary import ArmSummary, Summary, cache_test
-from skillsurface.feedback import write_csv
-from skillsurface.feedback.rows import join_skills
 from skillsurface.models import cost
+from skillsurface.tasks import write_csv
+from skillsurface.tasks.rows import join_skills
 from skillsurface.textfiles import write_text
 
 

@@ -16,7 +16,7 @@ from skillsurface.ablation.metrics import Metrics
 from skillsurface.ablation.runner import Run
 from skillsurface.ablation.summary import Summary, cache_test
 from skillsurface.ablation.tables import NO_SKILL, Table
-from skillsurface.feedback import Task
+from skillsurface.tasks import Task
 
 _MOST_SKILL_ROWS = 50
 _WIDEST_MATRIX = 30

@@ -15,11 +15,11 @@ from skillsurface.audit.orphans import orphan_findings, split_orphans
 from skillsurface.audit.outcomes import Outcome, confusions, misroute_findings, route_tasks
 from skillsurface.audit.rivals import Survey, survey
 from skillsurface.audit.trials import Bench
-from skillsurface.feedback import Task
 from skillsurface.models import ChatModel
-from skillsurface.retrieval.corpus import Progress
+from skillsurface.progress import Progress
 from skillsurface.retrieval.ranking import Retrieval
 from skillsurface.router import Router
+from skillsurface.tasks import Task
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +115,7 @@ def check(router: Router, scope: Scope | None = None) -> Report:
         skills=len(library.skills),
         counter=router.counter.name,
         library_version=library.version,
-        retrieval=router.retriever.retrieval,
+        retrieval=router.retriever.index.retrieval,
     )
 
 

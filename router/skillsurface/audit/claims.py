@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from skillsurface.audit.words import body_of
 from skillsurface.library import Library, Skill
-from skillsurface.retrieval.document import read_document, split_description
+from skillsurface.retrieval.index.document import read_document, split_description
 
 _MAX_BODY = 60_000
 _MAX_REQUEST = 200

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from skillsurface.audit.claims import read_claims
 from skillsurface.audit.overlaps import FEWEST_WORDS
 from skillsurface.audit.rivals import Survey
-from skillsurface.feedback import Task
 from skillsurface.library import Skill
-from skillsurface.retrieval.analyser import terms
-from skillsurface.retrieval.document import read_document
+from skillsurface.retrieval.index.analyser import terms
+from skillsurface.retrieval.index.document import read_document
 from skillsurface.router import Router
+from skillsurface.tasks import Task
 
 MAX_READ = 300
 """Only so many suspects, those that pull most, are read line by line."""
@@ -69,7 +69,7 @@ def _passage(router: Router, survey: Survey, suspect: Clash) -> str | None:
     if len(together) < FEWEST_WORDS:
         return None
     pull = suspect.pull * sum(shared[term] for term in together) / sum(shared.values())
-    if not (encoder := router.retriever.encoder):
+    if not (encoder := router.retriever.index.encoder):
         return lines[0] if pull >= _PLAIN_PULL_WITHOUT_MEANING else None
     if pull >= _PLAIN_PULL:
         return lines[0]

@@ -13,11 +13,11 @@ from skillsurface.audit.remedy import Effect, Remedy, override
 from skillsurface.audit.rivals import Survey
 from skillsurface.audit.trials import Bench
 from skillsurface.audit.words import quoted
-from skillsurface.feedback import Task
 from skillsurface.library import Skill
-from skillsurface.library.mentions import COMMAND
+from skillsurface.request import COMMAND
 from skillsurface.router import Router
 from skillsurface.settings import FILE_NAME, Settings
+from skillsurface.tasks import Task
 
 MAX_TRIED = 10
 """Findings whose remedies are put to a planner."""

@@ -10,13 +10,13 @@ from skillsurface.audit.words import SharedWord, body_of, quoted, shared_words, 
 from skillsurface.exposure import RANKED_MODES, Prompt
 from skillsurface.exposure.prompt import Shown
 from skillsurface.library import Diagnostic, Library, Skill
-from skillsurface.library.mentions import COMMAND, find_mentions
+from skillsurface.request import COMMAND, Request
 from skillsurface.retrieval import smalltalk
-from skillsurface.retrieval.analyser import terms
-from skillsurface.retrieval.document import read_document
+from skillsurface.retrieval.index.analyser import terms
+from skillsurface.retrieval.index.document import read_document
 from skillsurface.retrieval.query import condense
 from skillsurface.retrieval.ranking import Ranking
-from skillsurface.router import Router, checked_task
+from skillsurface.router import Router
 from skillsurface.settings import FILE_NAME
 
 Stage = Literal[
@@ -105,10 +105,11 @@ def explain(
     *,
     mode: str | None = None,
     budget: int | None = None,
+    history: Sequence[str] = (),
     for_model: str | None = None,
 ) -> Explanation:
     """The first stage that stops a skill. Raises NotFoundError if no skill or broken file is so called."""
-    task, library = checked_task(task), router.library
+    request, library = router.read(task, for_model=for_model), router.library
     found = locate(library, skill)
     if isinstance(found, Diagnostic):
         cause, fix = cause_and_fix(found)
@@ -119,13 +120,17 @@ def explain(
     if found.hidden:
         fix = f"Remove `hide` from its entry under [overrides] in {FILE_NAME}."
         return Explanation(found.id, found.path, "hidden", f"{found.id} is hidden by an override.", fix)
-    prompt = router.prompt(task, mode=mode, budget=budget, for_model=for_model)
-    answer = replace(_after_loading(router, prompt, found, for_model), prompt=prompt)
-    return _minding_copies(library, task, found, replace(answer, notes=(*answer.notes, *prompt.notes)))
+    request, ranking = router.search(request, top=_RANKS_SEARCHED, history=history)
+    prompt = router.render(request, ranking, mode=mode, budget=budget)
+    answer = replace(_after_loading(router, request, ranking, prompt, found), prompt=prompt)
+    notes = (*answer.notes, *prompt.notes)
+    return _minding_copies(library, request.query, found, replace(answer, notes=notes))
 
 
-def _after_loading(router: Router, prompt: Prompt, skill: Skill, for_model: str | None) -> Explanation:
-    if skill in find_mentions(router.library, prompt.task).skills:
+def _after_loading(
+    router: Router, request: Request, ranking: Ranking, prompt: Prompt, skill: Skill
+) -> Explanation:
+    if skill in request.named:
         return _exposure(router, prompt, skill, "is named in the task")
     if skill.pinned:
         return _exposure(router, prompt, skill, "is pinned")
@@ -136,28 +141,28 @@ def _after_loading(router: Router, prompt: Prompt, skill: Skill, for_model: str 
             "`allow_implicit_invocation: false` from its agents/openai.yaml."
         )
         return Explanation(skill.id, skill.path, "manual-only", message, fix)
-    if skill.id in router.withheld(for_model):
-        message = f"{skill.id} is withheld, because it was measured to make {for_model} worse."
+    if skill.id in request.mask.withheld:
+        message = f"{skill.id} is withheld, because it was measured to make {request.mask.model} worse."
         return Explanation(skill.id, skill.path, "withheld", message, "Improve it, and measure it again.")
-    return _ranked(router, prompt, skill, router.rank(prompt.task, top=_RANKS_SEARCHED, for_model=for_model))
+    return _ranked(router, request.query, ranking, prompt, skill)
 
 
-def _ranked(router: Router, prompt: Prompt, skill: Skill, ranking: Ranking) -> Explanation:
+def _ranked(router: Router, task: str, ranking: Ranking, prompt: Prompt, skill: Skill) -> Explanation:
     order = [match.id for match in ranking.ranked]
     above = order[: order.index(skill.id)] if skill.id in order else order
     rivals = [rival for rival in map(router.library.get, above[:_MAX_RIVALS]) if rival.routable]
-    (own, *others), threshold = _standings(router, prompt.task, [skill, *rivals], order)
+    (own, *others), threshold = _standings(router, task, [skill, *rivals], order)
     if ranking.selected[:1] == (skill.id,):
         answer = _exposure(router, prompt, skill, "is the router's first pick")
     elif ranking.chosen_by == "task":
         message = f"The task names {ranking.selected[0]}, so the router selects nothing else."
         answer = Explanation(skill.id, skill.path, "outranked", message, f"Add {COMMAND}{skill.id} to it.")
     elif ranking.selected and others:
-        answer = _outranked(prompt.task, skill, own, others[0], ranking)
+        answer = _outranked(task, skill, own, others[0], ranking)
     else:
         message = f"No skill is selected: {skill.id} scores {own.score:.2f}, and {threshold:.2f} is needed."
-        answer = Explanation(skill.id, skill.path, "below-threshold", message, _wording(prompt.task, skill))
-    notes = (*answer.notes, *_disclaimed(prompt.task, skill))
+        answer = Explanation(skill.id, skill.path, "below-threshold", message, _wording(task, skill))
+    notes = (*answer.notes, *_disclaimed(task, skill))
     if prompt.mode not in RANKED_MODES:
         notes += (f"In {prompt.mode} mode the model chooses alone, so the ranking only predicts its choice.",)
     return replace(answer, standing=own, rivals=tuple(others), threshold=threshold, notes=notes)

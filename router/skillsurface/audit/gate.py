@@ -11,11 +11,11 @@ from typing import Any
 from skillsurface.audit.finding import Finding, about, counted
 from skillsurface.audit.outcomes import Outcome, task_rows
 from skillsurface.errors import InputError
-from skillsurface.feedback import Task
 from skillsurface.library import Library, Skill
-from skillsurface.retrieval.encoders import NO_ENCODER
+from skillsurface.retrieval.index.encoders import NO_ENCODER
 from skillsurface.router import Router
 from skillsurface.settings import DEFAULT_ROOTS, Settings
+from skillsurface.tasks import Task
 from skillsurface.textfiles import read_text, write_text
 
 log = logging.getLogger(__name__)
@@ -147,5 +147,5 @@ def _key(task: Task) -> str:
 
 
 def _encoder(router: Router) -> str:
-    encoder = router.retriever.encoder
+    encoder = router.retriever.index.encoder
     return Path(encoder.name).name if encoder else NO_ENCODER

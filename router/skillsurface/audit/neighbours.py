@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from skillsurface.audit.profiles import Profile, Terms, Weights, saturated
-from skillsurface.retrieval.corpus import Numbers
+from skillsurface.retrieval.index.corpus import Numbers
 
 CHAMPIONS = 48
 """Skills kept for each term: those in which it weighs most. This bounds the work for one skill."""

@@ -8,8 +8,8 @@ from skillsurface.audit.finding import Finding, counted
 from skillsurface.audit.gate import Baseline
 from skillsurface.audit.outcomes import task_rows
 from skillsurface.errors import InputError
-from skillsurface.feedback import Task
 from skillsurface.library import Library
+from skillsurface.tasks import Task
 
 
 def gold_id(library: Library, baseline: Baseline | None, name: str) -> str:

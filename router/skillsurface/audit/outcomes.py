@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from skillsurface.audit.finding import Finding, about, counted
 from skillsurface.audit.words import SharedWord, body_of, quoted, shared_words
 from skillsurface.errors import InputError
-from skillsurface.feedback import Task
 from skillsurface.library import Skill
-from skillsurface.retrieval.corpus import Progress
+from skillsurface.progress import Progress
 from skillsurface.router import Router
+from skillsurface.tasks import Task
 
 _MAX_PROMPT = 200
 _TASKS_EXPLAINED = 3

@@ -10,8 +10,8 @@ from skillsurface.audit.remedy import override
 from skillsurface.audit.rivals import Survey, Threat
 from skillsurface.audit.words import SharedWord, quoted, shared_words, spell
 from skillsurface.library import Library, Skill
-from skillsurface.retrieval.analyser import terms
-from skillsurface.retrieval.document import read_document
+from skillsurface.retrieval.index.analyser import terms
+from skillsurface.retrieval.index.document import read_document
 
 MAX_WORDS = 8
 FEWEST_WORDS = 3

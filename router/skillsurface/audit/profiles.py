@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from skillsurface.audit.claims import Claims, read_claims
 from skillsurface.library import Library, Skill
-from skillsurface.retrieval.analyser import terms, word_terms
-from skillsurface.retrieval.corpus import Progress
-from skillsurface.retrieval.postings import BODY, NAME, SATURATION, SUMMARY, Field
+from skillsurface.progress import Progress
+from skillsurface.retrieval.index.analyser import terms, word_terms
+from skillsurface.retrieval.index.bm25f import BODY, K1, NAME, SUMMARY, Field
 
 Terms = NDArray[np.int32]
 Weights = NDArray[np.float32]
@@ -101,7 +101,7 @@ class _Vocabulary(dict[bytes, tuple[int, ...]]):
 
 
 def saturated(counts: Weights) -> Weights:
-    return np.asarray(counts / (counts + SATURATION), np.float32)
+    return np.asarray(counts / (counts + K1), np.float32)
 
 
 def read_profiles(

@@ -16,10 +16,11 @@ import numpy as np
 from skillsurface.audit.neighbours import Neighbours
 from skillsurface.audit.profiles import Profile, Weights, read_profiles, saturated
 from skillsurface.library import Skill
-from skillsurface.retrieval import codes
-from skillsurface.retrieval.corpus import Numbers, Progress
-from skillsurface.retrieval.dense import Vectors
-from skillsurface.retrieval.document import referrals
+from skillsurface.progress import Progress
+from skillsurface.retrieval.index import quantisation
+from skillsurface.retrieval.index.corpus import Numbers
+from skillsurface.retrieval.index.dense import Vectors
+from skillsurface.retrieval.index.document import referrals
 from skillsurface.router import Router
 
 _NOISE = 0.06
@@ -87,14 +88,14 @@ class Survey:
 
 def survey(router: Router, progress: Progress, priors: Priors = Priors()) -> Survey:
     """The router's index must be complete. Exact copies of a skill take part once."""
-    skills = router.retriever.corpus.skills
+    skills = router.retriever.index.corpus.skills
     total = 2 * len(skills)
     neighbours = Neighbours(*read_profiles(router.library, skills, lambda done, _: progress(done, total)))
     contests = []
     for victim in range(len(skills)):
         contests.append(_contest(neighbours, victim))
         progress(len(skills) + victim + 1, total)
-    nearness = _nearness(router.retriever.vectors, contests)
+    nearness = _nearness(router.retriever.index.vectors, contests)
     referred = Counter(name for skill in skills for name in dict(referrals(skill.description)))
     threats: list[Threat] = []
     closest = []
@@ -118,7 +119,9 @@ def _nearness(vectors: Vectors | None, contests: Sequence[_Contest]) -> list[Wei
     if not (vectors and contests):
         return [np.zeros_like(contest.won) for contest in contests]
     coded = vectors.of(np.arange(len(contests)))
-    cosines = [codes.restore(coded[c.rivals]) @ codes.restore(coded[n]) for n, c in enumerate(contests)]
+    cosines = [
+        quantisation.restore(coded[c.rivals]) @ quantisation.restore(coded[n]) for n, c in enumerate(contests)
+    ]
     crowding = np.array([np.sort(found)[-_CROWD:].sum() / _CROWD for found in cosines])
     return [found - crowding[contest.rivals] for found, contest in zip(cosines, contests, strict=True)]
 

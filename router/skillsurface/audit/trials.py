@@ -7,14 +7,14 @@ from functools import cached_property, lru_cache
 from skillsurface.audit.outcomes import Outcome
 from skillsurface.audit.remedy import Tally
 from skillsurface.errors import ProviderError
-from skillsurface.feedback import Task
 from skillsurface.library import Skill
 from skillsurface.models import ChatModel
 from skillsurface.planner import ModelPlanner, Planner, StandIn
-from skillsurface.retrieval.corpus import Progress
-from skillsurface.retrieval.retriever import Retriever, Shelves
-from skillsurface.router import Parts, Router
+from skillsurface.progress import Progress
+from skillsurface.retrieval.index import IndexCache
+from skillsurface.router import Router
 from skillsurface.settings import Mode
+from skillsurface.tasks import Task
 
 _ROUTERS_KEPT = 16
 
@@ -74,13 +74,12 @@ class Bench:
         settings = replace(whole.settings, budget=whole.settings.budget if mode == "auto" else None)
         if self._model:
             settings = replace(settings, load_with="tool")
-        parts = Parts(counter=lambda: whole.counter, retriever=lambda: Retriever.open(library, self._shelves))
-        return Router(library, settings, parts)
+        return Router(library, settings, examples=(), index=self._cache)
 
     @cached_property
     def _stand_in(self) -> StandIn:
         return StandIn(self._router.settings)
 
     @cached_property
-    def _shelves(self) -> Shelves:
-        return Shelves.at(None, self._router.retriever.encoder)
+    def _cache(self) -> IndexCache:
+        return IndexCache.in_memory(self._router.retriever.index.encoder)

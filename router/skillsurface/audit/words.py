@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from skillsurface.errors import StoreError
 from skillsurface.library import Library, Skill
-from skillsurface.retrieval.analyser import is_cjk, terms
-from skillsurface.retrieval.document import read_document
+from skillsurface.retrieval.index.analyser import is_cjk, terms
+from skillsurface.retrieval.index.document import read_document
 
 _WORD = re.compile(r"[^\W_]+")
 _MAX_CHARACTERS = 200_000

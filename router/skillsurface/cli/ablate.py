@@ -10,13 +10,13 @@ from skillsurface.ablation.experiment import Experiment
 from skillsurface.ablation.folder import REPORT, RunFolder
 from skillsurface.ablation.outputs import write_outputs
 from skillsurface.ablation.runner import Limits, finish, load_run
+from skillsurface.ablation.setup import Design, demo_suites, open_experiment
 from skillsurface.ablation.summary import preview, summarise
 from skillsurface.cli import options
 from skillsurface.cli.output import console, print_json, progress, tell, tell_skipped
 from skillsurface.errors import InputError, ProviderError
+from skillsurface.library import open_library
 from skillsurface.planner import DEFAULT_MAX_TURNS
-from skillsurface.runtime.ablation import Design, demo_suites, open_experiment
-from skillsurface.runtime.wiring import open_library
 from skillsurface.settings import load_settings, parse_mode
 
 _INTERRUPTED = 130

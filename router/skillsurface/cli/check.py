@@ -15,12 +15,12 @@ from skillsurface.audit.orphans import gold_id
 from skillsurface.cli import options
 from skillsurface.cli.output import console, print_json, print_text, progress, tell, tell_skipped
 from skillsurface.errors import InputError, NotFoundError
-from skillsurface.feedback import Task, read_suite
-from skillsurface.library import Library
+from skillsurface.library import Library, open_library
 from skillsurface.models import connect
-from skillsurface.retrieval.encoders import NO_ENCODER
-from skillsurface.runtime.wiring import open_library, open_router
+from skillsurface.retrieval.index.encoders import NO_ENCODER
+from skillsurface.router import Router
 from skillsurface.settings import load_settings
+from skillsurface.tasks import Task, read_suite
 
 
 def check(
@@ -77,7 +77,7 @@ def check(
     # Only the flag calls a model: one in the settings must not make a gate slow, costly or unrepeatable.
     planner = connect(model, settings.base_url) if model else None
     with progress("Indexing skills") as report:
-        router = open_router(settings, library, feedback=False, progress=report)
+        router = Router(library, settings, progress=report)
         router.index(report)
     with progress("Checking") as report:
         result = audit.check(router, audit.Scope(tasks, saved, planner, context, strict, report))

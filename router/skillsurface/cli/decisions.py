@@ -9,13 +9,13 @@ from typer import Option
 from skillsurface.cli import options
 from skillsurface.cli.output import print_json, print_table, print_text, tell
 from skillsurface.errors import InputError
-from skillsurface.library import Library
-from skillsurface.runtime.live import open_live
-from skillsurface.runtime.wiring import feedback_examples, open_library
+from skillsurface.library import Library, open_library
+from skillsurface.live import open_live
 from skillsurface.settings import Settings
+from skillsurface.tasks.examples import feedback_examples
 
 if TYPE_CHECKING:
-    from skillsurface.runtime.decisions import Summary
+    from skillsurface.tasks.decisions import Summary
 
 _MAX_ROWS = 40
 
@@ -31,8 +31,8 @@ def decisions(
     as_json: options.Json = False,
 ) -> None:
     """Show which skills fire and which never do, from the log of `serve --log-decisions`."""
-    from skillsurface.feedback import write_tasks
-    from skillsurface.runtime.decisions import DecisionLog, as_suite, summarise
+    from skillsurface.tasks import write_tasks
+    from skillsurface.tasks.decisions import DecisionLog, as_suite, summarise
 
     if export and export.exists():
         raise InputError(f"{export} exists, and may hold corrected labels. Name a new file.")

@@ -10,16 +10,16 @@ from typer import Argument, Exit, Option
 from skillsurface.cli import options
 from skillsurface.cli.output import print_json, print_table, progress, tell, tell_skipped
 from skillsurface.errors import ProviderError
+from skillsurface.evolve import setup as evolution
 from skillsurface.evolve.commands import DEFAULT_TIMEOUT
 from skillsurface.evolve.executors import RouterExecutor
 from skillsurface.evolve.loop import DEFAULT_ROUNDS
 from skillsurface.evolve.results import Comparison, Summary
+from skillsurface.evolve.setup import Commands, Design
 from skillsurface.evolve.workspace import Workspace
-from skillsurface.feedback import Task
-from skillsurface.runtime import evolution
-from skillsurface.runtime.evolution import Commands, Design
-from skillsurface.runtime.wiring import open_library
+from skillsurface.library import open_library
 from skillsurface.settings import load_settings
+from skillsurface.tasks import Task
 
 _INTERRUPTED = 130
 _RESUME = "Finished work is kept; repeat the command to go on."

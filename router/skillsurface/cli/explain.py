@@ -7,8 +7,9 @@ from typer import Argument, Option
 from skillsurface.audit import explain as audit
 from skillsurface.cli import options
 from skillsurface.cli.output import print_json, print_table
+from skillsurface.library import open_library
 from skillsurface.library.skill import one_line
-from skillsurface.runtime.wiring import open_router
+from skillsurface.router import Router
 from skillsurface.settings import load_settings
 
 _WORDS_SHOWN = 5
@@ -40,7 +41,12 @@ def explain(
         encoder=encoder,
         counter=counter,
     )
-    answer = audit.explain(open_router(settings), options.task_text(task), skill, for_model=for_model)
+    answer = audit.explain(
+        Router(open_library(settings), settings, feedback=True),
+        options.task_text(task),
+        skill,
+        for_model=for_model,
+    )
     if as_json:
         print_json(answer.to_json())
         return

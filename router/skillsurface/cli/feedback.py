@@ -7,7 +7,8 @@ from typer import Argument, Option
 from skillsurface.cli import options
 from skillsurface.cli.output import print_json
 from skillsurface.errors import InputError
-from skillsurface.runtime.wiring import FEEDBACK_FILE, open_library, record_feedback
+from skillsurface.library import open_library
+from skillsurface.tasks.examples import FEEDBACK_FILE, record_feedback
 
 
 def feedback(
@@ -28,7 +29,7 @@ def feedback(
     settings = options.folders_or_store(skills, demo, store=store, catalogue=catalogue)
     text, gold = options.task_text(task), skill or ()
     if settings.store:
-        from skillsurface.runtime.replica import send_feedback
+        from skillsurface.live.replica import send_feedback
 
         example, key, place = send_feedback(settings, text, gold), "catalogue", settings.catalogue
     else:

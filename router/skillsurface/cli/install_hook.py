@@ -12,10 +12,12 @@ from skillsurface.cli.hook import DEFAULT_SECONDS
 from skillsurface.cli.hook_flags import Bodies, Timeout
 from skillsurface.cli.output import tell, tell_skipped
 from skillsurface.errors import InputError, did_you_mean
-from skillsurface.runtime import hook_settings, wiring
-from skillsurface.runtime.hook_run import COMMAND
-from skillsurface.runtime.hook_settings import Agent
+from skillsurface.hosts import install
+from skillsurface.hosts.hook import COMMAND
+from skillsurface.hosts.install import Agent
+from skillsurface.library import open_library
 from skillsurface.settings import FILE_NAME, Settings, load_settings
+from skillsurface.tasks.examples import file_examples
 
 _AGENTS: dict[str, Agent] = {"claude": "claude", "claude-code": "claude", "codex": "codex"}
 
@@ -42,9 +44,9 @@ def install_hook(
     host = _AGENTS.get(agent.lower())
     if host is None:
         raise InputError(f"Unknown agent {agent!r}; use claude or codex.{did_you_mean(agent, _AGENTS)}")
-    path = file or hook_settings.user_file(host)
+    path = file or install.user_file(host)
     if remove:
-        removed = hook_settings.update_file(path, None)
+        removed = install.update_file(path, None)
         return tell(f"Removed the hook from {path}." if removed else f"{path} has no such hook.")
     if url is None:
         settings = load_settings(skills=skills, demo=demo, examples=examples, encoder=encoder)
@@ -52,17 +54,17 @@ def install_hook(
         words += ["--bodies"] if bodies else []
         words += ["--timeout", f"{timeout:g}"] if timeout != DEFAULT_SECONDS else []
         words += ["--for-model", for_model] if for_model else []
-        handler = hook_settings.command_handler(words)
+        handler = install.command_handler(words)
     elif host == "codex":
         raise InputError("Codex has no HTTP hooks. Leave out --url.")
     elif skills or demo or examples or encoder or for_model:
         raise InputError("With --url the server does the routing. Give only --bodies or --timeout.")
     else:
-        handler = hook_settings.http_handler(url, timeout, bodies=bodies)
+        handler = install.http_handler(url, timeout, bodies=bodies)
     if not write:
-        print(json.dumps(hook_settings.merged({}, handler), ensure_ascii=False, indent=2))
+        print(json.dumps(install.merged({}, handler), ensure_ascii=False, indent=2))
         return tell(f"Add --write to merge this into {path}.")
-    if not hook_settings.update_file(path, handler):
+    if not install.update_file(path, handler):
         return tell(f"{path} has this hook already.")
     approval = " Codex runs it once you have trusted it under /hooks." if host == "codex" else ""
     return tell(f"Wrote the hook to {path}. Restart the agent to use it.{approval}")
@@ -70,8 +72,8 @@ def install_hook(
 
 def _library_flags(settings: Settings, demo: bool, *, own_examples: bool) -> list[str]:
     """Absolute, since the hook runs in any folder. Checked now, since the hook will fail in silence."""
-    library = wiring.open_library(settings)
-    wiring.file_examples(settings, library)
+    library = open_library(settings)
+    file_examples(settings, library)
     tell_skipped(library)
     tell(f"The hook routes over {len(library.skills):,} skills in {', '.join(map(str, settings.skills))}.")
     words = ["--demo"] if demo else [word for root in settings.skills for word in ("--skills", str(root))]

@@ -6,9 +6,8 @@ from typer import Argument
 
 from skillsurface.cli import options
 from skillsurface.cli.output import print_json, print_table, print_text, progress, tell, tell_skipped
-from skillsurface.library import Skill
-from skillsurface.router import Parts, Router
-from skillsurface.runtime.wiring import open_library
+from skillsurface.library import Skill, open_library
+from skillsurface.router import Router
 from skillsurface.settings import load_settings
 
 _MAX_DIAGNOSTICS = 30
@@ -49,7 +48,7 @@ def show(
     settings = load_settings(skills=skills, demo=demo)
     library = open_library(settings)
     tell_skipped(library)
-    print_text(Router(library, settings).show(skill))
+    print_text(Router(library, settings, examples=()).show(skill))
 
 
 def index(
@@ -59,17 +58,17 @@ def index(
     as_json: options.Json = False,
 ) -> None:
     """Build or refresh the whole index. If it is stopped, the next run carries on."""
-    from skillsurface.retrieval.encoders import retry_download
+    from skillsurface.retrieval.index.encoders import retry_download
 
     settings = load_settings(skills=skills, demo=demo, encoder=encoder)
     library = open_library(settings)
     tell_skipped(library)
     retry_download(settings.cache)
     with progress("Reading skills") as report:
-        retriever = Router(library, settings, Parts(progress=report)).retriever
+        retriever = Router(library, settings, examples=(), progress=report).retriever
     with progress("Embedding skills") as report:
         retriever.complete(report)
-    count, retrieval = sum(skill.routable for skill in library.skills), retriever.retrieval
+    count, retrieval = sum(skill.routable for skill in library.skills), retriever.index.retrieval
     if as_json:
         print_json({"skills": count, "library_version": library.version, "retrieval": retrieval})
     else:

@@ -8,7 +8,7 @@ from typer import Option
 from skillsurface.cli import options, serve
 from skillsurface.cli.output import tell, tell_skipped
 from skillsurface.errors import InputError, import_extra
-from skillsurface.runtime.live import open_live
+from skillsurface.live import open_live
 
 _HOST, _PORT = "127.0.0.1", 8000
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from skillsurface.errors import InputError
-from skillsurface.router import MAX_TASK_BYTES
+from skillsurface.request import MAX_TASK_BYTES
 from skillsurface.settings import Settings, load_settings
 from skillsurface.textfiles import decode
 

@@ -9,7 +9,8 @@ from skillsurface.cli import options
 from skillsurface.cli.output import print_json, print_table, print_text, tell, tell_skipped
 from skillsurface.errors import InputError
 from skillsurface.exposure import Prompt
-from skillsurface.runtime.wiring import open_router
+from skillsurface.library import open_library
+from skillsurface.router import Router
 from skillsurface.settings import MODES, load_settings
 
 _MAX_COMPARED = 40
@@ -49,15 +50,17 @@ def prompt(
     rendering: dict[str, Any] = {"mode": mode, "budget": budget, "format": format, "load_with": load_with}
     rendering |= {"counter": counter, "base_url": base_url}
     settings = load_settings(skills=skills, demo=demo, examples=examples, encoder=encoder, **rendering)
-    router = open_router(settings)
+    router = Router(open_library(settings), settings, feedback=True)
     tell_skipped(router.library)
-    prompts: dict[str, Prompt] = {
-        name: router.prompt(text, mode=name, loaded=loaded or (), for_model=for_model)
-        for name in (MODES if compare else [settings.mode])
-    }
     if not compare:
-        _print_prompt(prompts[settings.mode], request, as_json)
-    elif as_json:
+        _print_prompt(router.prompt(text, loaded=loaded or (), for_model=for_model), request, as_json)
+        return
+    message = router.read(text, for_model=for_model, optional=True)
+    ranking = router.search(message)[1] if message.task else None
+    prompts: dict[str, Prompt] = {
+        name: router.render(message, ranking, mode=name, loaded=loaded or ()) for name in MODES
+    }
+    if as_json:
         print_json({"modes": {name: built.to_json() for name, built in prompts.items()}})
     else:
         _print_costs(prompts)

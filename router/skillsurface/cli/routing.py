@@ -6,10 +6,10 @@ from pathlib import Path
 
 from skillsurface.cli.output import print_json, print_table, progress, tell, tell_skipped
 from skillsurface.errors import InputError
-from skillsurface.library.mentions import find_mentions
+from skillsurface.library import open_library
+from skillsurface.request import checked_task
 from skillsurface.retrieval.ranking import Ranking
-from skillsurface.router import DEFAULT_TOP, Router, checked_task
-from skillsurface.runtime.wiring import open_router
+from skillsurface.router import DEFAULT_TOP, Router, open_chooser
 from skillsurface.settings import Settings, load_settings
 
 
@@ -46,25 +46,28 @@ def route_one(settings: Settings, task: str, top: int, for_model: str | None, as
 
 
 def route_batch(settings: Settings, batch: Path, top: int, for_model: str | None) -> None:
-    from skillsurface.feedback import read_tasks
+    from skillsurface.tasks import read_tasks
 
     tasks = read_tasks(batch, labelled=False)
     router = _open(settings)
+    requests = []
     for task in tasks:
         try:
-            find_mentions(router.library, checked_task(task.prompt))
+            requests.append(router.read(task.prompt, for_model=for_model))
         except InputError as error:
             raise InputError(f"{task.source}: {error}") from error
     with progress("Routing") as report:
-        for done, task in enumerate(tasks, 1):
-            ranking = router.route(task.prompt, top=top, for_model=for_model)
+        for done, (task, request) in enumerate(zip(tasks, requests, strict=True), 1):
+            _, ranking = router.decide(request, top=top)
             print_json({"id": task.given_id} | ranking.to_json())
             report(done, len(tasks))
 
 
 def _open(settings: Settings) -> Router:
     with progress("Reading skills") as report:
-        router = open_router(settings, chooser=True, progress=report)
+        router = Router(
+            open_library(settings), settings, feedback=True, chooser=open_chooser(settings), progress=report
+        )
         tell_skipped(router.library)
         router.retriever  # noqa: B018 - opened here, while its progress can show
     return router

@@ -7,7 +7,7 @@ from typer import Option
 
 from skillsurface.cli import options
 from skillsurface.cli.output import tell, tell_skipped
-from skillsurface.runtime.live import Live, open_live
+from skillsurface.live import Live, open_live
 
 Host = Annotated[str, Option("--host", metavar="ADDRESS", help="Where to listen.")]
 Port = Annotated[int, Option("--port", metavar="N", min=0, max=65535, help="0 takes any free port.")]
@@ -48,11 +48,11 @@ def serve(
     base_url: options.BaseUrl = None,
 ) -> None:
     """Serve the HTTP API and a page to try it on. Skills reload as they change."""
-    from skillsurface.runtime.decisions import DecisionLog
     from skillsurface.service import server
     from skillsurface.service.app import create_app
     from skillsurface.service.guards import Access
     from skillsurface.service.state import Service
+    from skillsurface.tasks.decisions import DecisionLog
 
     source = {"store": store, "catalogue": catalogue, "dense_search": dense_search}
     routing = {"examples": examples, "encoder": encoder, "model": model, "base_url": base_url}

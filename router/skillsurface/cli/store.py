@@ -6,9 +6,9 @@ from typer import Argument, Option
 
 from skillsurface.cli import options
 from skillsurface.cli.output import print_json, print_table, progress, tell_skipped
-from skillsurface.runtime import verdicts
-from skillsurface.runtime.wiring import open_library
+from skillsurface.library import open_library
 from skillsurface.settings import load_settings
+from skillsurface.tasks import verdicts
 
 if TYPE_CHECKING:
     from skillsurface.store.publish import Outcome

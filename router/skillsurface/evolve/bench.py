@@ -3,25 +3,21 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
 
 from skillsurface.errors import NotFoundError
 from skillsurface.evolve.executors import Executor
 from skillsurface.evolve.raw import RawTrace
-from skillsurface.evolve.records import read_records
 from skillsurface.evolve.workspace import PURPOSE, Workspace
-from skillsurface.exposure import TokenCounter
-from skillsurface.feedback import Task
 from skillsurface.library import Library, Skill, SkillSource, load_library
 from skillsurface.models import ContextLimitError
-from skillsurface.retrieval.encoders import Encoder, load_encoder
-from skillsurface.retrieval.retriever import Retriever, Shelves
-from skillsurface.router import Parts, Router
+from skillsurface.retrieval.index import IndexCache
+from skillsurface.retrieval.index.encoders import load_encoder
+from skillsurface.router import Router
 from skillsurface.settings import Settings
-
-_REMEMBERED_TEXTS = 10_000
+from skillsurface.tasks import Task
+from skillsurface.tasks.records import read_records
 
 Watch = Callable[[Sequence[Task]], Iterable[Task]]
 """Hands out the tasks that are about to run, and so can show how far they have got."""
@@ -53,15 +49,13 @@ class Bench:
         workspace: Workspace,
         settings: Settings,
         executor: Executor,
-        counter: Callable[[], TokenCounter],
         watch: Watch,
     ) -> None:
         self.executor = executor
         self.watch: Watch = iter if executor.is_free else watch
         self._settings = replace(settings, skills=(workspace.skills,), load_with="tool")
-        self._counter = counter
         encoder = load_encoder(settings.encoder, settings.cache)
-        self._shelves = Shelves.at(None, encoder and _Remembering(encoder))
+        self._cache = IndexCache.in_memory(encoder)
         self._router: Router | None = None
         self._journal = None if executor.is_free else workspace.journal("gate/results")
         stored = read_records(self._journal, RawTrace) if self._journal else ()
@@ -69,7 +63,7 @@ class Bench:
 
     @property
     def retrieval(self) -> str:
-        return "full" if self._shelves.encoder else "lexical"
+        return "full" if self._cache.encoder else "lexical"
 
     def load(self, root: Path) -> Library:
         library = load_library([root], self._settings.overrides)
@@ -77,8 +71,10 @@ class Bench:
 
     def run(self, library: Library, task: Task) -> RawTrace:
         if self._router is None or self._router.library is not library:
-            parts = Parts(counter=self._counter, retriever=lambda: self._index(library))
-            self._router = Router(library, self._settings, parts)
+            # The cache outlasts each version, so only an edited skill is indexed again.
+            index = self._cache.open(library)
+            self._router = Router(library, self._settings, examples=(), index=index)
+            self._router.index()
         try:
             trace = self.executor.run(self._router, task)
         except ContextLimitError as error:  # skills too long for the model do cost it the task
@@ -95,21 +91,6 @@ class Bench:
             if self._journal:
                 self._journal.append(asdict(self._results[key]))
         return self._results[key]
-
-    def _index(self, library: Library) -> Retriever:
-        """The shelves outlast each version, so only an edited skill is indexed again."""
-        retriever = Retriever.open(library, self._shelves)
-        retriever.complete()
-        return retriever
-
-
-class _Remembering:
-    """Encodes each task, and each sentence that an edit leaves alone, only once."""
-
-    def __init__(self, encoder: Encoder) -> None:
-        self.name = encoder.name
-        self.encode = lru_cache(_REMEMBERED_TEXTS)(encoder.encode)
-        self.read = lru_cache(_REMEMBERED_TEXTS)(encoder.read)
 
 
 @dataclass(frozen=True)

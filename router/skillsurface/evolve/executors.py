@@ -13,10 +13,10 @@ from skillsurface.evolve.judge import Judge, expectation
 from skillsurface.evolve.raw import RawTrace
 from skillsurface.evolve.workspace import PURPOSE, copy_skills
 from skillsurface.exposure import Prompt
-from skillsurface.feedback import Task
 from skillsurface.models import ChatModel, Message, Tool, ToolCall, ToolResult, ToolResults, UserMessage
 from skillsurface.planner import DEFAULT_MAX_TURNS, ModelPlanner, Trace
 from skillsurface.router import Router
+from skillsurface.tasks import Task
 from skillsurface.tools import SPECS, SkillTools
 
 _ROLE = "Do the user's task, following any skill that applies. Reply with the result alone."

@@ -12,9 +12,9 @@ from skillsurface.evolve.executors import from_planner
 from skillsurface.evolve.raw import RawTrace
 from skillsurface.evolve.splits import prompt_key
 from skillsurface.evolve.workspace import digest
-from skillsurface.feedback import Journal, Task
 from skillsurface.library import Library
 from skillsurface.planner import Trace
+from skillsurface.tasks import Journal, Task
 
 _EXPECTED = "Give a decisions.jsonl, or the --out folder of `skillsurface ablate`."
 

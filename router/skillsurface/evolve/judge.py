@@ -10,7 +10,7 @@ from pathlib import Path
 from skillsurface.errors import InputError, SettingsError
 from skillsurface.evolve.commands import Command
 from skillsurface.evolve.splits import is_marked, text_field
-from skillsurface.feedback import Task
+from skillsurface.tasks import Task
 
 _REFUSAL = re.compile(
     r"\bI(?: (?:cannot|can't|can not|won't|will not|must (?:decline|refuse))"

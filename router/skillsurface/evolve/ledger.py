@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from skillsurface.evolve.records import read_records
 from skillsurface.evolve.workspace import Workspace
 from skillsurface.library.skill import one_line
+from skillsurface.tasks.records import read_records
 
 Verdict = Literal["accepted", "rejected", "invalid", "repeated", "nothing"]
 

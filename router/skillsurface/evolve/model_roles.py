@@ -53,10 +53,10 @@ class ModelMaintainer:
     model: ChatModel
 
     def update(self, sample: Sequence[RawTrace], wiki: Wiki) -> list[Pattern | Rejected]:
-        briefing = f"{wiki.index()}\n{_traces(sample)}"
+        opening = f"{wiki.index()}\n{_traces(sample)}"
         readers = [(_OPEN_PATTERN, lambda name: _page(wiki, name))] if wiki.current else []
         try:
-            calls = _consult(self.model, _MAINTAINER, briefing, readers, [WritePattern, NoChange])
+            calls = _consult(self.model, _MAINTAINER, opening, readers, [WritePattern, NoChange])
         except Rejected as error:
             return [error]
         written = [call for call in calls if call.name == WritePattern.tool_name]
@@ -78,10 +78,8 @@ class ModelProposer:
             sections += [wiki.index(), _history(desk), _traces(desk.sample, MAX_TRACE_CHARACTERS // 5)]
         else:
             sections.append(_traces(desk.sample))
-        briefing = "\n\n".join(section.strip() for section in sections if section)
-        call, *others = _consult(
-            self.model, _PROPOSER, briefing, readers, [PatchSkill, CreateSkill, NoChange]
-        )
+        opening = "\n\n".join(section.strip() for section in sections if section)
+        call, *others = _consult(self.model, _PROPOSER, opening, readers, [PatchSkill, CreateSkill, NoChange])
         if others:
             raise Rejected(f"It made {1 + len(others)} proposals, and a round takes one.")
         if call.name == NoChange.tool_name:
@@ -90,7 +88,7 @@ class ModelProposer:
 
 
 def _consult(
-    model: ChatModel, system: str, briefing: str, readers: _Readers, forms: Sequence[type[Form]]
+    model: ChatModel, system: str, opening: str, readers: _Readers, forms: Sequence[type[Form]]
 ) -> list[ToolCall]:
     """Let the model read until it fills in a form. It gets one reminder if it only talks."""
     tools = [
@@ -100,7 +98,7 @@ def _consult(
     names = [form.tool_name for form in forms]
     reminder = f"Now call {' or '.join(names)}."
     opened = {spec.name: read for spec, read in readers}
-    messages: list[Message] = [UserMessage(briefing)]
+    messages: list[Message] = [UserMessage(opening)]
     reminded = False
     for turn in range(1, MAX_TURNS + 1):
         reply = model.chat(system, messages, tools, require_tool=True)

@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from skillsurface.evolve.records import read_records
 from skillsurface.evolve.splits import prompt_key
-from skillsurface.feedback import Journal
+from skillsurface.tasks import Journal
+from skillsurface.tasks.records import read_records
 
 IMPORTED = "imported"
 """The batch that holds imported traces."""

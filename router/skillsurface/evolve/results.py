@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from skillsurface.ablation.statistics import Difference, paired_difference
+from skillsurface.evaluation.statistics import Difference, paired_difference
 from skillsurface.evolve.bench import Bench
 from skillsurface.evolve.loop import Evolution
 from skillsurface.evolve.spending import spent
-from skillsurface.feedback import Task
 from skillsurface.library import Library, Skill
 from skillsurface.models import Prices
+from skillsurface.tasks import Task
 
 _OPTIMISER = ("maintainer", "proposer")
 

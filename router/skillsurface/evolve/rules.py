@@ -19,8 +19,8 @@ from skillsurface.evolve.wiki import Pattern, Rejected, Wiki
 from skillsurface.evolve.workspace import digest
 from skillsurface.library import Skill
 from skillsurface.library.skill import one_line
-from skillsurface.retrieval.analyser import terms
-from skillsurface.retrieval.document import read_document
+from skillsurface.retrieval.index.analyser import terms
+from skillsurface.retrieval.index.document import read_document
 
 _BATCH = 18
 _RIVALS_BEFORE_MERGING = 3

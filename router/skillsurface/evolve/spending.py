@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from skillsurface.feedback import Journal
 from skillsurface.models import ChatModel, Message, Prices, Reply, Tool, Usage, cost, prices_for
 from skillsurface.models.chat import DEFAULT_MAX_TOKENS
+from skillsurface.tasks import Journal
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import cycle
 
 from skillsurface.errors import InputError, did_you_mean
-from skillsurface.feedback import Task
-from skillsurface.feedback.rows import plain_name
 from skillsurface.settings import parse_truth
+from skillsurface.tasks import Task
+from skillsurface.tasks.rows import plain_name
 
 _NAMES = {"training": "train", "val": "validation", "valid": "validation", "dev": "validation"}
 _PARTS = ("train", "validation", "test")

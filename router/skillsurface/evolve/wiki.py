@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Literal
 
 from skillsurface.errors import InputError
-from skillsurface.evolve.records import read_records
-from skillsurface.feedback import Journal
 from skillsurface.library.skill import one_line
+from skillsurface.tasks import Journal
+from skillsurface.tasks.records import read_records
 from skillsurface.textfiles import write_text
 
 MAX_INDEXED = 60

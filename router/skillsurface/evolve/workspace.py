@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from skillsurface.errors import InputError, StoreError
-from skillsurface.feedback import Journal, Task, write_tasks
 from skillsurface.library import Library, Skill
 from skillsurface.settings import Mode
+from skillsurface.tasks import Journal, Task, write_tasks
 from skillsurface.textfiles import replacing, write_text
 
 VERSION = 1

@@ -1,10 +1,10 @@
 """Library, Ranking -> Plan -> Prompt."""
 
-from skillsurface.exposure.builder import PromptBuilder, PromptRequest
+from skillsurface.exposure.builder import PromptBuilder
 from skillsurface.exposure.plan import DEFAULT_BUDGET, RANKED_MODES
 from skillsurface.exposure.prompt import Prompt, Shown, Tokens
 from skillsurface.exposure.surfaces import Surfaces
-from skillsurface.exposure.tokens import Estimate, TokenCounter, load_counter
+from skillsurface.exposure.tokens import Estimate, TokenCounter, load_counter, open_counter
 
 __all__ = [
     "DEFAULT_BUDGET",
@@ -12,10 +12,10 @@ __all__ = [
     "Estimate",
     "Prompt",
     "PromptBuilder",
-    "PromptRequest",
     "Shown",
     "Surfaces",
     "TokenCounter",
     "Tokens",
     "load_counter",
+    "open_counter",
 ]

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
@@ -12,22 +11,12 @@ from skillsurface.exposure.surfaces import Surfaces
 from skillsurface.exposure.tokens import TokenCounter
 from skillsurface.exposure.turn import TurnPlan, Wanted, plan_turn
 from skillsurface.library import Library, Skill
+from skillsurface.request import Mask, Request
 from skillsurface.retrieval.ranking import Ranking
 from skillsurface.settings import Mode
 
 RUNNERS_UP = 4
 _REMEMBERED_COUNTS = 20_000
-
-
-@dataclass(frozen=True)
-class PromptRequest:
-    task: str
-    mode: Mode
-    budget: int | None
-    named: Sequence[Skill] = ()
-    loaded: Collection[str] = ()
-    withheld: frozenset[str] = frozenset()
-    notes: tuple[str, ...] = ()
 
 
 class PromptBuilder:
@@ -38,27 +27,49 @@ class PromptBuilder:
         self._materials = Materials(surfaces, self._count, library.body)
         self._system = lru_cache(maxsize=16)(self._plan_system)
 
-    def mode_used(self, request: PromptRequest) -> Mode:
-        system = self._system(request.mode, request.budget, request.withheld)
-        return "auto" if request.mode == "auto" else system.mode
+    def mode_used(self, mode: Mode, budget: int | None, mask: Mask) -> Mode:
+        system = self._system(mode, budget, mask)
+        return "auto" if mode == "auto" else system.mode
 
-    def build(self, request: PromptRequest, ranking: Ranking) -> Prompt:
-        """`ranking` is empty where the mode needs none."""
-        return self._build(request, ranking, self._wanted(request, ranking))
+    def build(
+        self,
+        request: Request,
+        ranking: Ranking | None,
+        mode: Mode,
+        budget: int | None,
+        loaded: Collection[str],
+    ) -> Prompt:
+        """`ranking` is used only in the modes that call for one."""
+        if ranking is None or self.mode_used(mode, budget, request.mask) not in RANKED_MODES:
+            ranking = self._unranked
+        others = [match.id for match in ranking.ranked if match.id not in ranking.selected]
+        has_picks = set(ranking.selected) - {skill.id for skill in request.named}
+        wanted = Wanted(
+            named=request.named,
+            picks=[self._library.get(pick) for pick in ranking.selected],
+            runners_up=[self._library.get(other) for other in others[:RUNNERS_UP] if has_picks],
+            loaded=loaded,
+        )
+        return self._build(request, ranking, mode, budget, wanted)
 
     def shortlist(self, task: str, skills: Sequence[Skill]) -> Prompt:
         """A prompt that lists the candidates as equals, so that none outshines the rest."""
-        unranked = Ranking((), (), self._library.version, "lexical")
-        return self._build(PromptRequest(task, "retrieval", None), unranked, Wanted(runners_up=skills))
+        return self._build(Request(task), self._unranked, "retrieval", None, Wanted(runners_up=skills))
 
-    def _build(self, request: PromptRequest, ranking: Ranking, wanted: Wanted) -> Prompt:
-        system = self._system(request.mode, request.budget, request.withheld)
-        mode = self.mode_used(request)
-        budget = request.budget or (DEFAULT_BUDGET if mode in RANKED_MODES else None)
+    @property
+    def _unranked(self) -> Ranking:
+        return Ranking((), (), self._library.version, "lexical")
+
+    def _build(
+        self, request: Request, ranking: Ranking, asked: Mode, budget: int | None, wanted: Wanted
+    ) -> Prompt:
+        system = self._system(asked, budget, request.mask)
+        mode = self.mode_used(asked, budget, request.mask)
+        budget = budget or (DEFAULT_BUDGET if mode in RANKED_MODES else None)
         turn = plan_turn(wanted, system, budget, self._materials)
         notes = [*request.notes, *ranking.notes, *turn.notes]
-        if mode != request.mode:
-            notes.insert(0, f"{request.mode} does not fit the budget of {budget:,} tokens; using retrieval.")
+        if mode != asked:
+            notes.insert(0, f"{asked} does not fit the budget of {budget:,} tokens; using retrieval.")
         shown = _merged([*self._shares(system), *self._shares(turn)])
         overhead = system.tokens + turn.tokens - sum(skill.tokens for skill in shown)
         return Prompt(
@@ -76,19 +87,9 @@ class PromptBuilder:
             notes=tuple(dict.fromkeys(notes)),
         )
 
-    def _plan_system(self, mode: Mode, budget: int | None, withheld: frozenset[str]) -> SystemPlan:
-        skills = [skill for skill in self._library.skills if skill.id not in withheld]
+    def _plan_system(self, mode: Mode, budget: int | None, mask: Mask) -> SystemPlan:
+        skills = [skill for skill in self._library.skills if skill.id not in mask.withheld]
         return plan_system(skills, mode, budget, self._materials)
-
-    def _wanted(self, request: PromptRequest, ranking: Ranking) -> Wanted:
-        others = [match.id for match in ranking.ranked if match.id not in ranking.selected]
-        has_picks = set(ranking.selected) - {skill.id for skill in request.named}
-        return Wanted(
-            named=request.named,
-            picks=[self._library.get(pick) for pick in ranking.selected],
-            runners_up=[self._library.get(other) for other in others[:RUNNERS_UP] if has_picks],
-            loaded=request.loaded,
-        )
 
     def _shares(self, part: SystemPlan | TurnPlan) -> list[tuple[Entry, int]]:
         """Each entry's part of the tokens that the bare frame does not account for.

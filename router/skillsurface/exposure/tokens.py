@@ -1,6 +1,7 @@
 """Token counters. A count means nothing without its counter's name."""
 
 import contextlib
+import functools
 import hashlib
 import logging
 import math
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from skillsurface.errors import SettingsError, did_you_mean
+from skillsurface.settings import Settings
 
 if TYPE_CHECKING:
     from tiktoken import Encoding
@@ -91,6 +93,20 @@ class ForClaude:
 
     def count(self, text: str) -> int:
         return math.ceil(self._base.count(text) * CLAUDE_MARGIN)
+
+
+def open_counter(settings: Settings) -> TokenCounter:
+    return _counter(settings.counter, settings.base_url, settings.cache)
+
+
+@functools.cache  # a reload must not change the counter, even if tiktoken's file has arrived since
+def _counter(name: str, base_url: str | None, cache: Path) -> TokenCounter:
+    provider, _, model = name.partition(":")
+    if provider != "anthropic":
+        return load_counter(name, cache)
+    from skillsurface.models import anthropic_counter
+
+    return anthropic_counter(model, base_url)
 
 
 def load_counter(name: str, cache: Path | None = None) -> TokenCounter:

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from skillsurface.errors import InputError
 from skillsurface.library.discovery import Walk
 from skillsurface.library.library import Library, shared_names
-from skillsurface.library.readings import Readings
+from skillsurface.library.parse_cache import ParseCache
 from skillsurface.library.skill import Diagnostic, Skill, one_line, quick_skill
 from skillsurface.library.source import FolderSource
-from skillsurface.settings import DEFAULT_ROOTS, Override
+from skillsurface.settings import DEFAULT_ROOTS, Override, Settings
 
 _KEPT = "The last good version stays in use."
 
@@ -39,6 +39,10 @@ def load_library(
     return FolderLoader(roots, cache).load().with_overrides(overrides or {})
 
 
+def open_library(settings: Settings) -> Library:
+    return load_library(settings.skills, settings.overrides, settings.library_cache)
+
+
 class FolderLoader:
     """Loads the same roots again and again, reading only what changed.
 
@@ -52,7 +56,7 @@ class FolderLoader:
         self._roots = roots
         self._live = live
         with _collector_paused():
-            self._readings = Readings(cache)
+            self._parsed = ParseCache(cache)
         self._last_good: dict[str, tuple[Any, ...]] = {}
         self._source: FolderSource | None = None
 
@@ -66,7 +70,7 @@ class FolderLoader:
             return self._load()
 
     def _load(self) -> Library:
-        walk = Walk(self._readings.is_current)
+        walk = Walk(self._parsed.is_current)
         diagnostics = walk.diagnostics
         skills: list[Skill] = []
         shadowed: list[Skill] = []
@@ -88,7 +92,7 @@ class FolderLoader:
                         f"Another skill is named {skill.name!r}, so this one is {skill.id!r}. Rename one."
                     )
                     diagnostics.append(Diagnostic("warning", "shared-name", skill.path, message))
-        self._readings.finish()
+        self._parsed.finish()
         source = FolderSource()
         if self._live:
             source.hold(skills, self._source)
@@ -97,7 +101,7 @@ class FolderLoader:
 
     def _read_root(self, root: str, walk: Walk, good: dict[str, tuple[Any, ...]]) -> Iterator[_Found]:
         for directory, folder in walk.skill_folders(root):
-            _, file, fields, notes, _ = self._readings.read(directory)
+            _, file, fields, notes, _ = self._parsed.read(directory)
             path = directory + os.sep + file
             kept = fields is None and directory in self._last_good
             for level, code, message, line in notes:

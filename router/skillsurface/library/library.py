@@ -75,6 +75,10 @@ class Library:
         namesakes = self._by_name.get(reference.casefold(), [])
         return [skill for skill in namesakes if skill.name == reference] or namesakes
 
+    def ids_of(self, references: Iterable[str]) -> frozenset[str]:
+        """Without the unknown and the ambiguous, as the library may have changed since they were noted."""
+        return frozenset(found[0].id for found in map(self.candidates, references) if len(found) == 1)
+
     def find_stored(self, qualified: str) -> Skill | None:
         """The skill that stored data is about, even if its folder has moved since."""
         found = self.candidates(qualified) or self.candidates(qualified.rpartition("@")[0])

@@ -20,7 +20,7 @@ Note = tuple[Level, str, str, int | None]
 """A diagnostic's level, code, message and line."""
 
 
-class Reading(NamedTuple):
+class ParsedFolder(NamedTuple):
     """Made of built-in values only, so that the cache loads quickly."""
 
     file: str
@@ -28,7 +28,7 @@ class Reading(NamedTuple):
     """`Skill`'s fields from `name` to `extra`; None if the file is broken."""
     notes: tuple[Note, ...]
     depends_on: tuple[str, ...]
-    """The other paths, relative to the folder, whose change outdates this reading."""
+    """The other paths, relative to the folder, whose change outdates this parsed."""
 
 
 def read_text(path: str) -> Decoded:
@@ -44,7 +44,7 @@ def digest_of(name: str, text: str) -> str:
     return hashlib.sha256(f"{name}\0{text}".encode("utf-8", "replace")).hexdigest()[:32]
 
 
-def read_folder(directory: str) -> Reading:
+def read_folder(directory: str) -> ParsedFolder:
     file = "SKILL.md"
     notes: list[Note] = []
     depends_on: list[str] = []
@@ -53,11 +53,11 @@ def read_folder(directory: str) -> Reading:
         file = found.name if (found := discovery.skill_file(entries)) else file
         fields = _read_fields(directory, file, entries, notes, depends_on)
     except BrokenFileError as error:
-        return Reading(file, None, (("error", "unloadable", str(error), error.line),), ())
+        return ParsedFolder(file, None, (("error", "unloadable", str(error), error.line),), ())
     except OSError as error:
         message = f"The folder cannot be read ({error.strerror}). Check its rights."
-        return Reading(file, None, (("error", "unloadable", message, None),), ())
-    return Reading(file, fields, tuple(notes), tuple(depends_on))
+        return ParsedFolder(file, None, (("error", "unloadable", message, None),), ())
+    return ParsedFolder(file, fields, tuple(notes), tuple(depends_on))
 
 
 def _read_fields(

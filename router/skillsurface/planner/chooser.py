@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from skillsurface.errors import ProviderError
 from skillsurface.exposure import Prompt
-from skillsurface.models import ChatModel
+from skillsurface.models import ChatModel, connect
 from skillsurface.planner.loop import ModelPlanner
 from skillsurface.planner.trace import Ending
-from skillsurface.router import Chooser, Router
+from skillsurface.tools import SkillFinder
 
-CHOOSER_TIMEOUT = 60.0
+_TIMEOUT = 60.0
 """Seconds for each reply. Someone is waiting, and the ranking has an answer ready."""
 _MAX_TURNS = 3
 _NO_CHOICE: dict[Ending, str] = {
@@ -21,20 +21,21 @@ _NO_CHOICE: dict[Ending, str] = {
 
 
 @dataclass(frozen=True)
-class _ModelChooser:
+class ModelChooser:
+    """Whenever the model does not commit, `route` answers from the ranking."""
+
     model: ChatModel
+
+    @classmethod
+    def connect(cls, name: str, base_url: str | None) -> "ModelChooser":
+        return cls(connect(name, base_url, timeout=_TIMEOUT, retries=0))
 
     @property
     def name(self) -> str:
         return self.model.name
 
-    def choose(self, router: Router, prompt: Prompt) -> str | None:
+    def choose(self, router: SkillFinder, prompt: Prompt) -> str | None:
         trace = ModelPlanner(self.model, router, _MAX_TURNS, shortlist=True).plan(prompt, prompt.task)
         if trace.ending != "committed":
             raise ProviderError(trace.error or _NO_CHOICE[trace.ending])
         return trace.choice
-
-
-def make_chooser(model: ChatModel) -> Chooser:
-    """For `Parts(chooser=...)`. Whenever the model does not commit, `route` answers from the ranking."""
-    return _ModelChooser(model)

@@ -5,7 +5,6 @@ from typing import Protocol
 
 from skillsurface.errors import InputError, NotFoundError, ProviderError, SettingsError
 from skillsurface.exposure import Prompt
-from skillsurface.library.mentions import find_mentions
 from skillsurface.models import (
     ChatModel,
     FatalProviderError,
@@ -16,10 +15,17 @@ from skillsurface.models import (
     ToolResults,
     UserMessage,
 )
-from skillsurface.planner.briefing import CHOOSE, REMINDER, REPEATED, Briefing, brief, how_to_choose
+from skillsurface.planner.prompts import (
+    CHOOSE,
+    REMINDER,
+    REPEATED,
+    PlannerPrompt,
+    how_to_choose,
+    opening_prompt,
+)
 from skillsurface.planner.trace import Call, Ending, Step, Trace
-from skillsurface.router import Router
-from skillsurface.tools import LOAD, SEARCH, SEARCH_RESULTS, SkillTools, ToolOutput
+from skillsurface.request import find_mentions
+from skillsurface.tools import LOAD, SEARCH, SEARCH_RESULTS, SkillFinder, SkillTools, ToolOutput
 
 DEFAULT_MAX_TURNS = 6
 MAX_REPLY_TOKENS = 1024
@@ -42,7 +48,7 @@ class Planner(Protocol):
 @dataclass(frozen=True)
 class ModelPlanner:
     model: ChatModel
-    router: Router
+    router: SkillFinder
     max_turns: int = DEFAULT_MAX_TURNS
     shortlist: bool = False
     """Whether a prompt's skills are the only candidates, so that there is nothing to search for."""
@@ -56,17 +62,17 @@ class ModelPlanner:
     def name(self) -> str:
         return self.model.name
 
-    def brief(self, prompt: Prompt, task: str) -> Briefing:
+    def opening_prompt(self, prompt: Prompt, task: str) -> PlannerPrompt:
         """The first request that `plan` would send."""
-        return brief(prompt, task, self.router.library, shortlist=self.shortlist)
+        return opening_prompt(prompt, task, self.router.library, shortlist=self.shortlist)
 
     def plan(self, prompt: Prompt, task: str) -> Trace:
-        briefing = self.brief(prompt, task)
-        desk = _Desk(self.router, briefing, [skill.id for skill in prompt.skills])
+        opening = self.opening_prompt(prompt, task)
+        desk = _Desk(self.router, opening, [skill.id for skill in prompt.skills])
         steps: list[Step] = []
         failure = None
         try:
-            ending = self._converse(briefing, desk, steps)
+            ending = self._converse(opening, desk, steps)
         except ProviderError as error:
             ending, failure = "error", error
         return Trace(
@@ -81,12 +87,12 @@ class ModelPlanner:
             fatal=isinstance(failure, FatalProviderError),
         )
 
-    def _converse(self, briefing: Briefing, desk: "_Desk", steps: list[Step]) -> Ending:
-        messages: list[Message] = [UserMessage(briefing.message)]
+    def _converse(self, opening: PlannerPrompt, desk: "_Desk", steps: list[Step]) -> Ending:
+        messages: list[Message] = [UserMessage(opening.message)]
         room = MAX_REPLY_TOKENS
         for turns_left in reversed(range(self.max_turns)):
             reply = self.model.chat(
-                briefing.system, messages, briefing.tools, max_tokens=room, require_tool=True
+                opening.system, messages, opening.tools, max_tokens=room, require_tool=True
             )
             if reply.stop == "truncated" and reply.thought:
                 room = MAX_THINKING_TOKENS
@@ -127,8 +133,8 @@ def _response(reply: Reply, calls: list[Call]) -> Message:
 class _Desk:
     """Answers the calls of one conversation, and notes what the model has seen and chosen."""
 
-    router: Router
-    briefing: Briefing
+    router: SkillFinder
+    opening: PlannerPrompt
     shown: list[str]
     found: list[str] = field(default_factory=list)
     loaded: list[str] = field(default_factory=list)
@@ -155,7 +161,7 @@ class _Desk:
         return Call(call.name, call.arguments, *self._output(call))
 
     def _output(self, call: ToolCall) -> ToolOutput:
-        offered = [tool.name for tool in self.briefing.tools]
+        offered = [tool.name for tool in self.opening.tools]
         if self.committed:
             return ToolOutput("Not run: the first commitment stands.")
         if call.error:
@@ -172,10 +178,10 @@ class _Desk:
         return output
 
     def _commit(self, name: object) -> ToolOutput:
-        advice = how_to_choose(self.seen, self.briefing.none)
+        advice = how_to_choose(self.seen, self.opening.none)
         if not isinstance(name, str):
             return ToolOutput(f'{CHOOSE} takes "skill", as text. {advice}', is_error=True)
-        if name.strip().casefold() != self.briefing.none:
+        if name.strip().casefold() != self.opening.none:
             try:
                 self.choice = self._tools.offered(name).id
             except NotFoundError:

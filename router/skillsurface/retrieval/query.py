@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from skillsurface.retrieval import analyser
-from skillsurface.retrieval.encoders import Encoder, Meaning, Vector
-from skillsurface.retrieval.lexical import Scores
-from skillsurface.retrieval.postings import short_codes
+from skillsurface.retrieval.index import analyser
+from skillsurface.retrieval.index.encoders import Encoder, QueryEmbedding, Vector
+from skillsurface.retrieval.index.lexical import Scores
+from skillsurface.retrieval.index.postings import short_codes
 
 MAX_CHARACTERS = 6_000
 _IN_FILE_NAME, _SMALL_NUMBER = 0.4, 0.3
@@ -27,14 +27,14 @@ class Query:
     """Distinct, in order."""
     pairs: list[str]
     emphasis: Scores
-    """How much each term counts, before its rarity does."""
+    """How much each term counts, before its idf does."""
     size: float
     """About the number of distinct content words."""
-    meaning: Meaning | None
+    embedding: QueryEmbedding | None
 
     @property
     def vector(self) -> Vector | None:
-        return self.meaning.whole if self.meaning else None
+        return self.embedding.whole if self.embedding else None
 
     @cached_property
     def places(self) -> NDArray[np.int16]:

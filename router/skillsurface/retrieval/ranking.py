@@ -1,7 +1,10 @@
 """The values that retrieval takes and gives."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
+
+from skillsurface.library import Skill
 
 Retrieval = Literal["full", "partial", "lexical"]
 """`partial`: some skills are not embedded yet. `lexical`: no embedding model was used."""
@@ -43,3 +46,18 @@ class Ranking:
             "chosen_by": self.chosen_by,
             "notes": list(self.notes),
         }
+
+
+def truncated(ranking: Ranking, top: int) -> Ranking:
+    kept = {match.id for match in ranking.ranked[:top]}
+    selected = tuple(pick for pick in ranking.selected if pick in kept)
+    return replace(ranking, selected=selected, ranked=ranking.ranked[:top])
+
+
+def led_by(ranking: Ranking, skills: Sequence[Skill], chosen_by: str) -> Ranking:
+    """Select exactly these skills, and rank them first."""
+    selected = tuple(skill.id for skill in skills)
+    best = ranking.ranked[0].score if ranking.ranked else 0.0
+    rest = [match for match in ranking.ranked if match.id not in selected]
+    ranked = (*(Match(skill.id, skill.path, best) for skill in skills), *rest)
+    return replace(ranking, selected=selected, ranked=ranked, chosen_by=chosen_by)

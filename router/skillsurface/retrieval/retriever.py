@@ -1,33 +1,22 @@
-"""Rank a library's skills for a task: gather candidates by words and by meaning, score them, select."""
+"""Rank a library's skills for a task: retrieve, rerank, select."""
 
-import copy
-import hashlib
-import os
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from skillsurface.errors import StoreError
-from skillsurface.library import Library, Skill
-from skillsurface.retrieval import dense, examples, lexical
-from skillsurface.retrieval.corpus import Corpus, Progress
-from skillsurface.retrieval.dense import ShelvedVectors, Vectors
-from skillsurface.retrieval.encoders import Encoder, load_encoder
-from skillsurface.retrieval.lexical import LexicalIndex
-from skillsurface.retrieval.query import read_query
-from skillsurface.retrieval.ranking import Example, Match, Ranking, Retrieval
-from skillsurface.retrieval.scoring import CLOSE, Scored, Scorer
+from skillsurface.library import Skill
+from skillsurface.progress import Progress
+from skillsurface.request import NO_MASK, Mask
+from skillsurface.retrieval.candidates import Candidates, retrieve
+from skillsurface.retrieval.config import DEFAULT_CONFIG, RetrievalConfig
+from skillsurface.retrieval.index import Index
+from skillsurface.retrieval.learning import Fit, learn
+from skillsurface.retrieval.query import Query, read_query
+from skillsurface.retrieval.ranking import Example, Match, Ranking
+from skillsurface.retrieval.rerank import LexicalReranker, Reranker
 from skillsurface.retrieval.selection import Selection, Selector
-from skillsurface.retrieval.shelf import Shelf
-from skillsurface.settings import Settings
-
-__all__ = ["Evidence", "Progress", "Retriever", "Shelves"]
-
-EMBED_AT_ONCE = 128
-"""With no more documents than this left to embed, the first answer waits for them."""
-_WEIGHT_SUFFIXES = (".onnx", ".safetensors", ".bin")
 
 
 @dataclass(frozen=True)
@@ -43,142 +32,87 @@ class Evidence:
     """The least score that is selected on this task."""
 
 
-@dataclass(frozen=True)
-class Shelves:
-    """Where an index is kept. Retrievers that share these index only what differs between them."""
-
-    words: Shelf
-    vectors: Shelf
-    lessons: Shelf
-    encoder: Encoder | None
-
-    @classmethod
-    def at(cls, folder: Path | None, encoder: Encoder | None) -> "Shelves":
-        """With no folder, in memory."""
-        model = _model_key(encoder.name) if encoder else "none"
-        names = (
-            f"words-v{lexical.FORMAT}",
-            f"vectors-v{dense.FORMAT}-{model}",
-            f"lessons-v{examples.FORMAT}",
-        )
-        words, vectors, lessons = (Shelf(folder and folder / name) for name in names)
-        return cls(words, vectors, lessons, encoder)
-
-    @classmethod
-    def open(cls, settings: Settings) -> "Shelves":
-        return cls.at(settings.library_cache, load_encoder(settings.encoder, settings.cache))
-
-
-def _model_key(name: str) -> str:
-    """A model in a folder may be trained again under the same name."""
-    files = (
-        sorted(Path(os.path.expanduser(name)).glob("**/*.*"))
-        if os.path.isdir(os.path.expanduser(name))
-        else []
-    )
-    states = "".join(f" {file.stat().st_mtime_ns}" for file in files if file.suffix in _WEIGHT_SUFFIXES)
-    return hashlib.sha256(f"{name}{states}".encode()).hexdigest()[:12]
-
-
 class Retriever:
     def __init__(
         self,
-        corpus: Corpus,
-        words: LexicalIndex,
-        vectors: Vectors | None,
-        encoder: Encoder | None,
-        lessons: Shelf | None = None,
+        index: Index,
+        examples: Sequence[Example] = (),
+        config: RetrievalConfig = DEFAULT_CONFIG,
+        reranker: Reranker | None = None,
     ) -> None:
-        self.corpus = corpus
-        self.words = words
-        self.vectors = vectors
-        self.encoder = encoder
-        self._lessons = lessons or Shelf(None)
-        self._examples: Sequence[Example] = ()
-        self._lesson: examples.Lesson | None = None
-
-    @classmethod
-    def open(cls, library: Library, shelves: Shelves, progress: Progress | None = None) -> "Retriever":
-        corpus = Corpus(library)
-        words = LexicalIndex(corpus, shelves.words, progress)
-        vectors = ShelvedVectors(corpus, shelves.vectors, shelves.encoder) if shelves.encoder else None
-        if vectors and 0 < vectors.missing <= EMBED_AT_ONCE:
-            vectors.complete()
-        return cls(corpus, words, vectors, shelves.encoder, shelves.lessons)
-
-    @property
-    def retrieval(self) -> Retrieval:
-        return "lexical" if not self.vectors else "partial" if self.vectors.missing else "full"
+        self.index = index
+        self.config = config
+        self._examples = examples
+        self._reranker = reranker or LexicalReranker(index, config)
+        self._fit = self._learn()
 
     def complete(self, progress: Progress | None = None) -> None:
-        if self.vectors and self.vectors.missing:
-            self.vectors.complete(progress)
-            self._learn()
+        """Embed every document that is not embedded yet."""
+        if self.index.vectors and self.index.vectors.missing:
+            self.index.vectors.complete(progress)
+            self._fit = self._learn()
 
-    def taught(self, labelled: Sequence[Example]) -> "Retriever":
-        """A retriever over the same index that has learned from these examples, and from no others."""
-        pupil = copy.copy(self)
-        pupil._examples = labelled
-        pupil._learn()
-        return pupil
-
-    def rank(self, task: str, top: int, withheld: Collection[str] = ()) -> Ranking:
-        library = self.corpus.library
-        digests = (library.get(skill_id).digest for skill_id in withheld)
-        without = [self.corpus.numbers[digest] for digest in digests if digest in self.corpus.numbers]
-        scored, notes = self._score(task, top, without=without)
-        numbers, scores = scored.numbers[:top].tolist(), scored.scores[:top].round(4).tolist()
+    def rank(self, task: str, top: int, mask: Mask = NO_MASK) -> Ranking:
+        corpus = self.index.corpus
+        exclude = corpus.numbers_of(map(corpus.library.get, mask.withheld))
+        candidates, notes = self._search(task, top, exclude=exclude)
+        numbers, scores = candidates.numbers[:top].tolist(), candidates.scores[:top].round(4).tolist()
         ranked = [
             Match(skill.id, skill.path, score)
             for number, score in zip(numbers, scores, strict=True)
-            for skill in self.corpus.skills_of(number)
+            for skill in corpus.skills_of(number)
         ][:top]
-        picks = {self.corpus.skills[numbers[slot]].id for slot in self._select(scored).slots if slot < top}
+        picks = {corpus.skills[numbers[slot]].id for slot in self._select(candidates).slots if slot < top}
         selected = tuple(match.id for match in ranked if match.id in picks)
-        return Ranking(
-            selected, tuple(ranked), library.version, "lexical" if notes else self.retrieval, notes=notes
-        )
+        retrieval = "lexical" if notes else self.index.retrieval
+        return Ranking(selected, tuple(ranked), corpus.library.version, retrieval, notes=notes)
 
     def explain(self, task: str, skills: Sequence[Skill]) -> list[Evidence]:
         """The evidence for each of these routable skills, however low it ranks."""
-        wanted = [self.corpus.numbers[skill.digest] for skill in skills]
-        scored, _ = self._score(task, 0, also=wanted)
-        threshold = self._select(scored).threshold
-        return [_evidence(scored, scored.numbers.tolist().index(number), threshold) for number in wanted]
+        wanted = self.index.corpus.numbers_of(skills)
+        found, _ = self._search(task, 0, include=wanted)
+        weights, threshold = self.config.final_weights, self._select(found).threshold
 
-    def _learn(self) -> None:
-        scorer = Scorer(self.corpus, self.words, self.vectors)
+        def evidence(slot: int) -> Evidence:
+            parts = found.term_scores[slot]
+            return Evidence(
+                float(found.scores[slot]),
+                {name: weights[name] * float(values[slot]) for name, values in found.signals.items()},
+                {found.query.terms[at]: float(parts[at]) for at in np.argsort(-parts) if parts[at] > 0},
+                threshold,
+            )
+
+        return [evidence(found.numbers.tolist().index(number)) for number in wanted]
+
+    def _search(
+        self, task: str, count: int, include: Sequence[int] = (), exclude: Sequence[int] = ()
+    ) -> tuple[Candidates, tuple[str, ...]]:
+        """Retrieve and rerank. If the vectors are out of reach it does without them, and has a note."""
+        query, notes = read_query(task, self.index.encoder), list[str]()
+        prediction = self._fit.predict(query) if self._fit else None
+        include = [*include, *(prediction.favoured if prediction else ())]
         try:
-            self._lesson = examples.learn(scorer, self.encoder, self._examples, self._lessons)
-        except StoreError:
-            self._lesson = examples.learn(replace(scorer, vectors=None), None, self._examples, self._lessons)
-
-    def _score(
-        self, task: str, count: int, also: Sequence[int] = (), without: Sequence[int] = ()
-    ) -> tuple[Scored, tuple[str, ...]]:
-        query = read_query(task, self.encoder)
-
-        def score(vectors: Vectors | None) -> Scored:
-            scorer = Scorer(self.corpus, self.words, vectors)
-            if self._lesson:
-                return self._lesson.score(scorer, query, count, also, without)
-            return scorer.score(query, count, also, without)
-
-        try:
-            return score(self.vectors), ()
+            candidates = retrieve(self.index, query, self.config, count, include, exclude)
         except StoreError as error:
-            return score(None), (f"Routed by words alone. {error}",)
+            notes.append(f"Routed by words alone. {error}")
+            candidates = retrieve(self._by_words, query, self.config, count, include, exclude)
+        candidates = self._reranker.rerank(candidates)
+        return prediction.rerank(candidates) if prediction else candidates, tuple(notes)
 
-    def _select(self, scored: Scored) -> Selection:
-        strictness = self._lesson.strictness if self._lesson else 1.0
-        return Selector(self.corpus, self.encoder, scored, strictness).select()
+    def _select(self, candidates: Candidates) -> Selection:
+        return Selector(
+            self.index, self.config, candidates, self._fit.strictness if self._fit else 1
+        ).select()
 
+    def _learn(self) -> Fit | None:
+        def untaught(index: Index, query: Query) -> Candidates:
+            return self._reranker.rerank(retrieve(index, query, self.config, 0))
 
-def _evidence(scored: Scored, slot: int, threshold: float) -> Evidence:
-    parts = scored.term_scores[slot]
-    return Evidence(
-        float(scored.scores[slot]),
-        {name: CLOSE[name] * float(values[slot]) for name, values in scored.signals.items()},
-        {scored.query.terms[term]: float(parts[term]) for term in np.argsort(-parts) if parts[term] > 0},
-        threshold,
-    )
+        try:
+            return learn(self.index, self.config, self._examples, untaught)
+        except StoreError:
+            return learn(self._by_words, self.config, self._examples, untaught)
+
+    @property
+    def _by_words(self) -> Index:
+        return replace(self.index, vectors=None)

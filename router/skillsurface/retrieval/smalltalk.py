@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from skillsurface.retrieval.analyser import terms
-from skillsurface.retrieval.encoders import Encoder, Vector, unit
+from skillsurface.retrieval.index.analyser import terms
+from skillsurface.retrieval.index.encoders import Encoder, Vector, unit
 
 TERMS = frozenset(
     terms(

@@ -37,7 +37,7 @@ def health_routes(service: Service) -> APIRouter:
                 "status": "degraded" if status.notes else "ready",
                 "library_version": router.library.version,
                 "skills": len(router.library.skills),
-                "retrieval": router.retriever.retrieval,
+                "retrieval": router.retriever.index.retrieval,
                 "notes": notes,
             }
         )

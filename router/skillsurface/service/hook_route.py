@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import Response
 
 from skillsurface.errors import InputError
-from skillsurface.runtime.hook_advice import advise
-from skillsurface.runtime.hook_settings import ROUTE
+from skillsurface.hosts.advice import advise
+from skillsurface.hosts.install import ROUTE
 from skillsurface.service import answers
 from skillsurface.service.responses import json_response
 from skillsurface.service.state import Service
@@ -48,7 +48,7 @@ def hook_routes(service: Service) -> APIRouter:
                 advice = advise(router, event.prompt, event.session_id, bodies=bodies)
             except InputError:  # an empty or huge prompt is the user's affair, and no fault of the hook
                 return json_response({})
-            service.decided(router, event.prompt, advice.selected)
+            service.decided(router, advice.request, advice.selected)
             advice.remember()
             return json_response(advice.to_json())
 

@@ -11,11 +11,11 @@ from skillsurface.errors import NotFoundError
 from skillsurface.library import Diagnostic, Skill
 from skillsurface.library.skill import Level
 from skillsurface.router import Router
-from skillsurface.runtime.decisions import summarise
 from skillsurface.service import answers
 from skillsurface.service.requests import MAX_ID_CHARACTERS
 from skillsurface.service.responses import json_response
 from skillsurface.service.state import Service
+from skillsurface.tasks.decisions import summarise
 
 DEFAULT_PAGE = 100
 MAX_PAGE = 1000

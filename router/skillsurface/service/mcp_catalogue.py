@@ -45,8 +45,7 @@ class Catalogue:
 
     def __init__(self, router: Router, for_model: str | None = None) -> None:
         self.router = router
-        withheld = router.withheld(for_model)
-        offered = (skill for skill in router.library.skills if skill.routable and skill.id not in withheld)
+        offered = filter(router.mask(for_model).offers, router.library.skills)
         self._skills = {_address(skill): skill for skill in offered}
         self._addresses = sorted(self._skills)
 

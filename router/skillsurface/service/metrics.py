@@ -10,15 +10,15 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from skillsurface.errors import StoreError
-from skillsurface.runtime.live import Live
-from skillsurface.service.lanes import Lane
+from skillsurface.live import Live
+from skillsurface.service.workers import WorkerPool
 
 _BUCKETS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
 
 class Metrics(Collector):
-    def __init__(self, live: Live, lanes: Sequence[Lane]) -> None:
-        self._live, self._lanes = live, lanes
+    def __init__(self, live: Live, pools: Sequence[WorkerPool]) -> None:
+        self._live, self._pools = live, pools
         self.registry = registry = CollectorRegistry()
         self.requests = Counter(
             "skillsurface_requests", "Requests answered.", ["route", "status"], registry=registry
@@ -34,7 +34,7 @@ class Metrics(Collector):
         status = self._live.status
         yield GaugeMetricFamily("skillsurface_ready", "1 once it can answer promptly.", int(status.ready))
         yield GaugeMetricFamily("skillsurface_problems", "Notes that /readyz has.", len(status.notes))
-        pending = {lane.name: lane.pending for lane in self._lanes}
+        pending = {pool.name: pool.pending for pool in self._pools}
         yield _gauges("skillsurface_pending", "Requests running or waiting.", "lane", pending)
         try:
             library = self._live.router.library

@@ -10,7 +10,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from skillsurface.errors import SettingsError
-from skillsurface.runtime.live import Live
+from skillsurface.live import Live
 
 GRACE_SECONDS = 25
 """Just inside the 30 seconds that Kubernetes allows after SIGTERM."""

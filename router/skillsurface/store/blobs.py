@@ -4,7 +4,7 @@ import hashlib
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 
-from skillsurface.retrieval.corpus import Progress
+from skillsurface.progress import Progress
 from skillsurface.store.database import Connection, batches
 
 _BATCH = 2_000

@@ -9,11 +9,11 @@ from functools import partial
 
 from skillsurface.errors import InputError, ProviderError, StoreError
 from skillsurface.library import Library, Skill
-from skillsurface.retrieval import dense, lexical
-from skillsurface.retrieval.corpus import Corpus, Progress
-from skillsurface.retrieval.dense import ShelvedVectors
-from skillsurface.retrieval.encoders import NO_ENCODER
-from skillsurface.retrieval.retriever import Shelves
+from skillsurface.progress import Progress
+from skillsurface.retrieval.index import IndexCache, dense, lexical
+from skillsurface.retrieval.index.corpus import Corpus
+from skillsurface.retrieval.index.dense import DenseIndex
+from skillsurface.retrieval.index.encoders import NO_ENCODER
 from skillsurface.settings import Settings
 from skillsurface.store import blobs, schema, search, skills, vectors, versions, words
 from skillsurface.store.address import Address
@@ -88,10 +88,10 @@ def push(
         if head and (previous, head.space) == (manifest, space):
             return Outcome(head, False, embedded, sent)
         with stage("Indexing words") as report:
-            blocks, block_bytes = words.send(connection, corpus, previous, report)
-        manifest = replace(manifest, word_blocks=blocks)
+            segments, segment_bytes = words.send(connection, corpus, previous, report)
+        manifest = replace(manifest, word_blocks=segments)
         version = _publish(connection, _Draft(library.version, library.skills, manifest, space), previous)
-    return Outcome(version, True, embedded, sent + block_bytes)
+    return Outcome(version, True, embedded, sent + segment_bytes)
 
 
 def rollback(settings: Settings, reference: str | None = None) -> Outcome:
@@ -168,10 +168,10 @@ def _check_encoder(head: Version | None, settings: Settings, change_encoder: boo
             vectors.require_format(head.space)
 
 
-def _local_index(corpus: Corpus, settings: Settings) -> tuple[Space, ShelvedVectors | None]:
-    shelves = Shelves.open(settings)
-    if shelves.encoder:
-        return vectors.space_of(shelves.encoder), ShelvedVectors(corpus, shelves.vectors, shelves.encoder)
+def _local_index(corpus: Corpus, settings: Settings) -> tuple[Space, DenseIndex | None]:
+    cache = IndexCache.of(settings)
+    if cache.encoder:
+        return vectors.space_of(cache.encoder), DenseIndex(corpus, cache.vectors, cache.encoder)
     if settings.encoder.lower() != NO_ENCODER:
         raise ProviderError(
             f"Nothing was pushed, since {settings.encoder} is not available. Push again once it is, "

@@ -1,13 +1,13 @@
-"""A version of a catalogue -> a Retriever, with nothing embedded and no body indexed again."""
+"""A version of a catalogue -> an Index, with nothing embedded and no body indexed again."""
 
 import hashlib
 from dataclasses import dataclass
 
-from skillsurface.retrieval.corpus import Corpus
-from skillsurface.retrieval.dense import ShelvedVectors, Vectors
-from skillsurface.retrieval.encoders import load_encoder
-from skillsurface.retrieval.lexical import LexicalIndex
-from skillsurface.retrieval.retriever import Retriever, Shelves
+from skillsurface.retrieval.index import Index, IndexCache
+from skillsurface.retrieval.index.corpus import Corpus
+from skillsurface.retrieval.index.dense import DenseIndex, Vectors
+from skillsurface.retrieval.index.encoders import load_encoder
+from skillsurface.retrieval.index.lexical import LexicalIndex
 from skillsurface.settings import Settings
 from skillsurface.store import vectors, versions, words
 from skillsurface.store.address import Address
@@ -22,8 +22,7 @@ from skillsurface.store.versions import Space, Version
 @dataclass(frozen=True)
 class Loaded:
     version: Version
-    index: Retriever
-    """As it was read, before it learned from any example."""
+    index: Index
     harmful: Harmful
 
 
@@ -35,31 +34,31 @@ class VersionReader:
         self._libraries = LibraryReader(pool)
         name = hashlib.sha256(f"{address.database} {address.catalogue}".encode()).hexdigest()[:16]
         self._folder = settings.cache / "catalogues" / name
-        self._shelves: Shelves | None = None
+        self._cache: IndexCache | None = None
 
     def read(self, connection: Connection, version: Version) -> Loaded:
         vectors.require_encoder(version.space, self._settings.encoder)
         vectors.require_format(version.space)
-        shelves = self._shelves = self._shelves or Shelves.at(
+        cache = self._cache = self._cache or IndexCache.at(
             self._folder, load_encoder(self._settings.encoder, self._settings.cache)
         )
         manifest = versions.manifest_of(connection, version)
         library, harmful = self._libraries.read(connection, manifest)
         corpus = Corpus(library.with_overrides(self._settings.overrides))
-        words.fill(connection, manifest, shelves.words)
-        index = LexicalIndex(corpus, shelves.words)
-        stored = self._vectors(connection, version.space, corpus, shelves)
-        return Loaded(version, Retriever(corpus, index, stored, shelves.encoder, shelves.lessons), harmful)
+        words.fill(connection, manifest, cache.words)
+        index = LexicalIndex(corpus, cache.words)
+        stored = self._vectors(connection, version.space, corpus, cache)
+        return Loaded(version, Index(corpus, index, stored, cache), harmful)
 
     def _vectors(
-        self, connection: Connection, space: Space, corpus: Corpus, shelves: Shelves
+        self, connection: Connection, space: Space, corpus: Corpus, cache: IndexCache
     ) -> Vectors | None:
-        if shelves.encoder is None:
+        if cache.encoder is None:
             return None
-        vectors.require_width(space, shelves.encoder)
+        vectors.require_width(space, cache.encoder)
         if self._settings.dense_search == "pgvector":
             return PgVectors(self._pool, space, corpus)
-        vectors.fill(connection, space, corpus, shelves.vectors)
-        copied = ShelvedVectors(corpus, shelves.vectors, shelves.encoder)
-        copied.complete()  # none is missing, so this only merges small blocks
+        vectors.fill(connection, space, corpus, cache.vectors)
+        copied = DenseIndex(corpus, cache.vectors, cache.encoder)
+        copied.complete()  # none is missing, so this only merges small segments
         return copied

@@ -9,10 +9,11 @@ from collections.abc import Collection
 import numpy as np
 from pgvector import HalfVector
 
-from skillsurface.retrieval import codes
-from skillsurface.retrieval.codes import Codes
-from skillsurface.retrieval.corpus import Corpus, Numbers, Progress
-from skillsurface.retrieval.encoders import Vector
+from skillsurface.progress import Progress
+from skillsurface.retrieval.index import quantisation
+from skillsurface.retrieval.index.corpus import Corpus, Numbers
+from skillsurface.retrieval.index.encoders import Vector
+from skillsurface.retrieval.index.quantisation import Codes
 from skillsurface.store import vectors
 from skillsurface.store.database import Connection, batches
 from skillsurface.store.pool import Pool
@@ -59,7 +60,7 @@ def hold_only(connection: Connection, space: Space, digests: Collection[str]) ->
     held = {digest for (digest,) in connection.rows(f"SELECT digest FROM {table}")}
     connection.execute(f"DELETE FROM {table} WHERE digest = ANY(%s)", [list(held.difference(digests))])
     for batch in batches([digest for digest in digests if digest not in held], _BATCH):
-        matrix = codes.restore(vectors.fetch(connection, space, batch))
+        matrix = quantisation.restore(vectors.fetch(connection, space, batch))
         with connection.cursor().copy(f"COPY {table} FROM STDIN (FORMAT binary)") as copy:
             for digest, vector in zip(batch, matrix, strict=True):
                 copy.write_row((digest, HalfVector(vector).to_binary()))

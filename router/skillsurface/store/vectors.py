@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from skillsurface.errors import SettingsError
-from skillsurface.retrieval import dense
-from skillsurface.retrieval.codes import Codes
-from skillsurface.retrieval.corpus import Corpus, Progress
-from skillsurface.retrieval.dense import Vectors
-from skillsurface.retrieval.encoders import NO_ENCODER, Encoder
-from skillsurface.retrieval.shelf import Shelf
+from skillsurface.progress import Progress
+from skillsurface.retrieval.index import dense
+from skillsurface.retrieval.index.corpus import Corpus
+from skillsurface.retrieval.index.dense import Vectors
+from skillsurface.retrieval.index.encoders import NO_ENCODER, Encoder
+from skillsurface.retrieval.index.quantisation import Codes
+from skillsurface.retrieval.index.segments import SegmentStore
 from skillsurface.store.database import Connection, batches
 from skillsurface.store.versions import Space
 
@@ -90,8 +91,8 @@ def fetch(connection: Connection, space: Space, digests: list[str]) -> Codes:
     return np.frombuffer(b"".join(found[digest] for digest in digests), np.uint8).reshape(-1, space.width)
 
 
-def fill(connection: Connection, space: Space, corpus: Corpus, shelf: Shelf) -> None:
-    """Copy to the shelf all that it lacks, so that nothing is left to embed."""
-    held = {digest for block in shelf.blocks() for digest in block.digests}
+def fill(connection: Connection, space: Space, corpus: Corpus, segments: SegmentStore) -> None:
+    """Copy to the local segments all that they lack, so that nothing is left to embed."""
+    held = {digest for segment in segments.all() for digest in segment.digests}
     for digests in batches([digest for digest in corpus.numbers if digest not in held], _BATCH):
-        dense.shelve(shelf, digests, fetch(connection, space, digests))
+        dense.save_vectors(segments, digests, fetch(connection, space, digests))

@@ -21,9 +21,9 @@ from cited_report.writer import Capped
 from cited_report import render
 from skillsurface import models
 from skillsurface.errors import InputError, SettingsError, SkillSurfaceError, import_extra
-from skillsurface.feedback import read_tasks
 from skillsurface.models.chat import DEFAULT_MAX_TOKENS
 from skillsurface.settings import load_settings
+from skillsurface.tasks import read_tasks
 
 log = logging.getLogger("cited_report")
 

@@ -17,9 +17,9 @@ from cited_report.prose import paragraphs
 from cited_report.sources import Corpus
 from cited_report.verify import WRITTEN_FLAG, Citable, Verifier
 from skillsurface import models
-from skillsurface.ablation.statistics import cluster_interval, paired_difference
 from skillsurface.errors import ProviderError
-from skillsurface.feedback import Task
+from skillsurface.evaluation.statistics import cluster_interval, paired_difference
+from skillsurface.tasks import Task
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import unicodedata
 from collections import defaultdict
 
 from cited_report.clauses import sentence_spans
-from skillsurface.retrieval import analyser
+from skillsurface.retrieval.index import analyser
 
 MAX_SENTENCE_CHARACTERS = 600
 EVIDENCE_CHARACTERS = 900

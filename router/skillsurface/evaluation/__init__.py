@@ -1,0 +1,1 @@
+"""Scoring a suite of labelled tasks: the one loop, and its statistics."""

@@ -1,0 +1,1 @@
+"""Coding agents: their settings, and the prompt hook that runs inside them."""

@@ -1,0 +1,81 @@
+"""Remember what each folder said, so that only changed folders are read again."""
+
+import contextlib
+import marshal
+import os
+import sys
+import time
+import zlib
+from pathlib import Path
+from typing import Any
+
+from skillsurface.library.reader import ParsedFolder, read_folder
+from skillsurface.textfiles import replacing
+
+FORMAT = 2
+"""Raise this when `reader` would read any folder differently."""
+_SETTLED_NS = 2 * 10**9
+"""A file this fresh could change again without its timestamp moving, on a coarse file system."""
+_REREAD_SHARE = 1 / 500
+"""Rereading this share of the folders costs less than saving them all."""
+
+Record = tuple[int | None, str, tuple[Any, ...] | None, tuple[Any, ...], tuple[str, ...]]
+"""A stamp, then the fields of a `ParsedFolder`."""
+
+
+class ParseCache:
+    def __init__(self, cache: Path | None) -> None:
+        tag = sys.implementation.cache_tag  # marshal and hash() may differ between Pythons
+        self._path = cache / f"folders-v{FORMAT}-{tag}.bin" if cache else None
+        self._known = self._restore()
+        self._current: dict[str, Record] = {}
+        self._unsaved = 0
+
+    def is_current(self, directory: str) -> bool:
+        record = self._known.get(directory)
+        if record is None or record[0] is None or record[0] != _stamp(directory, record[1], record[4]):
+            return False
+        self._current[directory] = record
+        return True
+
+    def read(self, directory: str) -> Record:
+        """Call `is_current` first, or the folder is read again."""
+        if record := self._current.get(directory):
+            return record
+        settled = time.time_ns() - _SETTLED_NS
+        parsed: ParsedFolder = read_folder(directory)
+        # A failure may be a passing one, such as a virus scanner's lock, so it is never remembered.
+        stamp = _stamp(directory, parsed.file, parsed.depends_on, settled) if parsed.fields else None
+        record = self._current[directory] = (stamp, *parsed)
+        self._unsaved += stamp is not None
+        return record
+
+    def finish(self) -> None:
+        """End a pass over the roots."""
+        self._known, self._current = self._current, {}
+        if self._path and self._unsaved > len(self._known) * _REREAD_SHARE:
+            data = marshal.dumps(self._known)
+            with contextlib.suppress(OSError), replacing(self._path, durable=False) as file:
+                file.write(zlib.crc32(data).to_bytes(4))
+                file.write(data)
+            self._unsaved = 0
+
+    def _restore(self) -> dict[str, Record]:
+        with contextlib.suppress(OSError, ValueError, EOFError, TypeError):
+            data = memoryview(self._path.read_bytes() if self._path else b"")
+            if zlib.crc32(data[4:]).to_bytes(4) == data[:4]:
+                return dict(marshal.loads(data[4:]))
+        return {}
+
+
+def _stamp(directory: str, file: str, others: tuple[str, ...], settled: int | None = None) -> int | None:
+    """Sums up the state of the paths. None if one is gone, or was modified after `settled`."""
+    try:
+        states = [os.stat(directory), os.stat(directory + os.sep + file)]
+        if others:
+            states += [os.stat(directory + os.sep + other) for other in others]
+    except OSError:
+        return None
+    if settled and any(settled < state.st_mtime_ns < settled + 3600 * 10**9 for state in states):
+        return None
+    return hash(tuple([(state.st_mtime_ns, state.st_ctime_ns, state.st_size) for state in states]))

@@ -1,0 +1,198 @@
+"""Serve skill folders while people edit them. Each new Router is made aside, then swapped in whole."""
+
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from skillsurface.errors import SkillSurfaceError
+from skillsurface.library import FolderLoader, Library
+from skillsurface.live import Status, warmed
+from skillsurface.live.memory import Sweeper
+from skillsurface.live.watching import watch_folders
+from skillsurface.retrieval.index import Index, IndexCache
+from skillsurface.retrieval.ranking import Example
+from skillsurface.router import Router, open_chooser
+from skillsurface.settings import Settings
+from skillsurface.tasks import FeedbackLog, verdicts
+from skillsurface.tasks.examples import (
+    FEEDBACK_FILE,
+    as_feedback,
+    current_examples,
+    file_examples,
+    record_feedback,
+)
+
+log = logging.getLogger(__name__)
+
+_FEEDBACK_POLL_SECONDS = 0.5
+# Some mounts report no changes, so the folders are also read now and then, for a hundredth of the time.
+_POLL_SECONDS = (2.0, 60.0)
+_POLL_SHARE = 1 / 100
+
+
+class _Stopped(Exception):
+    """Raised from a progress callback, to end work that is no longer wanted."""
+
+
+class LiveFolders:
+    def __init__(self, settings: Settings) -> None:
+        """Loads the library, so that a bad folder or examples file is an error at once."""
+        self._settings = settings
+        self._loader = FolderLoader(settings.skills, settings.library_cache, live=True)
+        self._chooser = open_chooser(settings)
+        self._log = FeedbackLog(settings.library_data / FEEDBACK_FILE)
+        self._closed, self._wake = threading.Event(), threading.Event()
+        self._edited, self._unembedded, self._relearn = (threading.Event() for _ in range(3))
+        self._threads: list[threading.Thread] = []
+        self._lifecycle = threading.Lock()
+        self._problems: dict[str, str] = {}
+        self._pending: Library | None = None
+        self._poll_due = 0.0
+        self._sweeper = Sweeper()
+        self._feedback_stamp: object = None
+        self._feedback: list[Example] = []
+        library = self._load()
+        self._examples = [
+            as_feedback(library, example.prompt, example.gold) for example in file_examples(settings, library)
+        ]
+        self._read_feedback()
+        self.router = self._router(library)
+        self.status = Status(ready=False)
+
+    def start(self) -> None:
+        with self._lifecycle, contextlib.suppress(_Stopped):
+            self.router.rank("warm up")
+            self.router.prompt()
+            self._check_open()
+            self.status = Status(ready=True)
+            self._sweeper.want()
+            self._unembedded.set()
+            watch = partial(watch_folders, self._settings.skills, self._note_edit, self._closed)
+            for name, work in (("watch", watch), ("reload", self._follow), ("embed", self._embed)):
+                self._threads.append(threading.Thread(target=work, name=name, daemon=True))
+                self._threads[-1].start()
+
+    def close(self) -> None:
+        for event in (self._closed, self._wake, self._unembedded):
+            event.set()
+        with self._lifecycle:
+            for thread in self._threads:
+                thread.join()
+
+    def record_feedback(self, task: str, skills: Sequence[str]) -> Example:
+        example = record_feedback(self._settings, self.router.library, task, skills)
+        self._wake.set()
+        return example
+
+    def _note_edit(self) -> None:
+        self._edited.set()
+        self._wake.set()
+
+    def _follow(self) -> None:
+        while not self._closed.is_set():
+            self._wake.wait(_FEEDBACK_POLL_SECONDS)
+            self._wake.clear()
+            self._sweeper.sweep_if_due()  # not straight after a swap, when requests still use the old Router
+            started = time.thread_time()
+            with self._reporting("The latest changes are not in use"):
+                self._refresh()
+            # Under a stream of changes, leave at least half of the time to requests.
+            self._closed.wait(time.thread_time() - started)
+
+    def _refresh(self) -> None:
+        if self._edited.is_set() or time.monotonic() >= self._poll_due:
+            self._edited.clear()
+            with self._reporting("Serving the last good library"):
+                self._consider(self._load())
+        with self._reporting("New feedback is not in use"):
+            if self._read_feedback() or self._relearn.is_set():
+                self._relearn.clear()
+                self._pending = self._pending or self.router.library
+        if self._pending:  # it stays so until a swap has worked
+            self._swap(self._pending)
+            self._pending = None
+
+    def _consider(self, library: Library) -> None:
+        serving = self.router.library
+        if self._pending or (library.skills, library.diagnostics) != (serving.skills, serving.diagnostics):
+            self._pending = library
+
+    def _swap(self, library: Library) -> None:
+        edited = library.skills != self.router.library.skills
+        index = self.router.retriever.index
+        self.router = warmed(self._router(library, index.cache if edited else index))
+        self._sweeper.want(urgently=edited)
+        if edited:
+            self._unembedded.set()
+
+    def _embed(self) -> None:
+        while self._unembedded.wait() and not self._closed.is_set():
+            self._unembedded.clear()
+            with self._reporting("Some skills are not embedded"):
+                if self.router.retriever.index.retrieval == "partial":
+                    self.router.index(self._check_current)
+                    self._relearn.set()  # what was learned on a partial index is rougher
+
+    def _load(self) -> Library:
+        started = time.thread_time()
+        try:
+            return self._loader.load().with_overrides(self._settings.overrides)
+        finally:
+            soonest, latest = _POLL_SECONDS
+            pause = (time.thread_time() - started) / _POLL_SHARE
+            self._poll_due = time.monotonic() + min(max(soonest, pause), latest)
+
+    def _read_feedback(self) -> bool:
+        """Whether there is any news, of feedback or of verdicts. Other processes append to both."""
+        stamp = [_stamp(self._log.path), _stamp(self._settings.library_data / verdicts.VERDICTS_FILE)]
+        if stamp == self._feedback_stamp:
+            return False
+        self._feedback = [Example(task.prompt, task.gold) for task in self._log.read()]
+        self._feedback_stamp = stamp
+        return True
+
+    def _router(self, library: Library, index: Index | IndexCache | None = None) -> Router:
+        return Router(
+            library,
+            self._settings,
+            examples=current_examples([*self._examples, *self._feedback], library),
+            chooser=self._chooser,
+            index=index,
+            progress=self._check_open,
+        )
+
+    def _check_open(self, *_progress: int) -> None:
+        if self._closed.is_set():
+            raise _Stopped
+
+    def _check_current(self, *_progress: int) -> None:
+        if self._closed.is_set() or self._unembedded.is_set():
+            raise _Stopped
+
+    @contextlib.contextmanager
+    def _reporting(self, consequence: str) -> Iterator[None]:
+        """A failure in the background becomes a note on every answer, until that step works again."""
+        try:
+            yield
+        except _Stopped:
+            return
+        except Exception as error:
+            note = f"{consequence}: {error}"
+            if self._problems.get(consequence) != note:
+                log.warning("%s", note, exc_info=not isinstance(error, SkillSurfaceError | OSError))
+            self._problems[consequence] = note
+        else:
+            self._problems.pop(consequence, None)
+        self.status = Status(ready=True, notes=tuple(self._problems.copy().values()))
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        state = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return state.st_mtime_ns, state.st_size

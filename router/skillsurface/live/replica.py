@@ -1,0 +1,203 @@
+"""A live Router over a shared catalogue: follows its versions and its feedback, and outlasts its database."""
+
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from skillsurface.errors import SkillSurfaceError, StoreError
+from skillsurface.live import Status, warmed
+from skillsurface.live.memory import Sweeper
+from skillsurface.retrieval.ranking import Example
+from skillsurface.router import Router, open_chooser
+from skillsurface.settings import Settings
+from skillsurface.store import feedback, versions
+from skillsurface.store.address import Address
+from skillsurface.store.database import Connection, UnreachableError, session
+from skillsurface.store.pool import AWAY, PATIENCE, Pool
+from skillsurface.store.reader import Loaded, VersionReader
+from skillsurface.store.source import LibraryReader
+from skillsurface.store.versions import Version
+from skillsurface.tasks.examples import (
+    as_feedback,
+    current_examples,
+    file_examples,
+)
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 5.0
+"""The safety net, for notifications that a connection pooler drops."""
+RECONNECT_SECONDS = 0.5
+_TICK_SECONDS = 0.2
+_LOADING_PATIENCE = 60.0
+
+
+@dataclass(frozen=True)
+class _Serving:
+    loaded: Loaded
+    feedback_mark: object
+    router: Router
+
+
+class Replica:
+    """One thread does all the following. Requests only read what it last swapped in."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._address = Address.of(settings)
+        self._pool = Pool(self._address)
+        self._versions = VersionReader(settings, self._address, self._pool)
+        self._feedback = feedback.FeedbackReader()
+        self._chooser = open_chooser(settings)
+        self._sweeper = Sweeper()
+        self._examples: list[Example] = []
+        self._serving: _Serving | None = None
+        self._problem: str | None = None
+        self._fatal: Exception | None = None
+        self._settled, self._stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._follow, name="skillsurface-replica", daemon=True)
+
+    @property
+    def router(self) -> Router:
+        if serving := self._serving:
+            return serving.router
+        raise StoreError(self.status.notes[0])
+
+    @property
+    def version(self) -> Version | None:
+        return self._serving.loaded.version if self._serving else None
+
+    @property
+    def status(self) -> Status:
+        version, problem = self.version, AWAY if self._pool.away else self._problem
+        if version is None:
+            return Status(False, (problem or "The catalogue is still loading.",))
+        if problem is None:
+            return Status(True)
+        return Status(
+            True, (f"{problem} Still serving version {version.number} ({version.library_version}).",)
+        )
+
+    def start(self) -> None:
+        """Waits for a database that is away or has had no push yet, since replicas may be started first."""
+        self._thread.start()
+        self._settled.wait()
+        if self._fatal:
+            raise self._fatal
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._settled.set()
+        self._pool.close()
+        if self._thread.is_alive():
+            self._thread.join(5 * _TICK_SECONDS)
+
+    def record_feedback(self, task: str, skills: Sequence[str]) -> Example:
+        example = as_feedback(self.router.library, task, skills)
+        try:
+            self._pool.run(partial(feedback.append, example=example))
+        except StoreError as error:
+            raise StoreError(f"The feedback was not confirmed as stored; send it again. {error}") from None
+        return example
+
+    def _follow(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                with session(self._address, PATIENCE) as connection:
+                    self._listen(connection)
+            except UnreachableError as error:
+                self._pool.lost(error)
+            except Exception as error:  # noqa: BLE001 - whatever it was, the last version must stay in service
+                self._failed(error)
+                self._stopping.wait(POLL_SECONDS)
+            self._stopping.wait(RECONNECT_SECONDS)
+
+    def _listen(self, connection: Connection) -> None:
+        if not connection.value("SELECT pg_is_in_recovery()"):  # a standby cannot listen, so it is polled
+            connection.execute(f"LISTEN {versions.CHANNEL}")
+        while not self._stopping.is_set():
+            self._pool.found()
+            try:
+                self._refresh(connection)
+                self._problem = None
+            except SkillSurfaceError as error:
+                self._failed(error)
+            connection.patience = PATIENCE
+            self._await_news(connection)
+
+    def _await_news(self, connection: Connection) -> None:
+        due = time.monotonic() + POLL_SECONDS
+        while time.monotonic() < due and not self._stopping.is_set():
+            news = [note.payload for note in connection.notifies(timeout=_TICK_SECONDS, stop_after=1)]
+            self._sweeper.sweep_if_due()
+            if connection.catalogue in news or self._pool.away:
+                connection.execute("SELECT 1")  # finds out whether a server that a request lost is back
+                return
+
+    def _refresh(self, connection: Connection) -> None:
+        head = versions.current(connection)
+        connection.patience = _LOADING_PATIENCE
+        self._feedback.catch_up(connection)
+        try:
+            if head != self.version:
+                self._adopt(self._versions.read(connection, head))
+        finally:  # even while a new version is refused, the old one goes on learning
+            if self._serving and self._serving.feedback_mark != self._feedback.mark:
+                started = time.thread_time()
+                self._serve(self._serving.loaded)
+                # Under a stream of feedback, leave most of the time to requests.
+                self._stopping.wait(min(3 * (time.thread_time() - started), POLL_SECONDS))
+
+    def _adopt(self, loaded: Loaded) -> None:
+        if self._serving is None:
+            library = loaded.index.corpus.library
+            given = file_examples(self._settings, library)
+            self._examples = [as_feedback(library, each.prompt, each.gold) for each in given]
+        self._serve(loaded)
+        log.info("Serving version %d of %r.", loaded.version.number, self._address.catalogue)
+        self._problem = None
+        self._settled.set()
+        self._sweeper.want(urgently=True)
+
+    def _serve(self, loaded: Loaded) -> None:
+        library = loaded.index.corpus.library
+        router = Router(
+            library,
+            self._settings,
+            examples=current_examples([*self._examples, *self._feedback.examples], library),
+            chooser=self._chooser,
+            harmful=loaded.harmful,
+            index=loaded.index,
+        )
+        warmed(router)
+        if self._pool.away:  # so it may have had to do without bodies or vectors
+            raise StoreError(AWAY)
+        self._serving = _Serving(loaded, self._feedback.mark, router)
+        self._sweeper.want()
+
+    def _failed(self, error: Exception) -> None:
+        if self._serving is None and not isinstance(error, StoreError):
+            self._fatal = error
+            self._stopping.set()
+            self._settled.set()
+            return
+        expected = isinstance(error, SkillSurfaceError)
+        problem = str(error) if expected else "The catalogue could not be read; the replica's log says why."
+        if problem != self._problem and not self._stopping.is_set():
+            log.warning("%s", problem, exc_info=None if expected else error)
+        self._problem = problem
+
+
+def send_feedback(settings: Settings, task: str, skills: Sequence[str]) -> Example:
+    """Store feedback for every replica, with no need of one here."""
+    address = Address.of(settings)
+    with contextlib.closing(Pool(address)) as pool, session(address, _LOADING_PATIENCE) as connection:
+        manifest = versions.manifest_of(connection, versions.current(connection))
+        library, _ = LibraryReader(pool).read(connection, manifest)
+        example = as_feedback(library, task, skills)
+        feedback.append(connection, example)
+    return example

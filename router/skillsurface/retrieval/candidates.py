@@ -1,0 +1,111 @@
+"""The first stage: gather likely documents by words and by meaning, and score each on its own.
+
+Scores are absolute: no signal is standardised over the library, so they mean the same for 1 skill or 80,000.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skillsurface.retrieval.config import RetrievalConfig
+from skillsurface.retrieval.index import Index, Numbers, Scores, Vector, quantisation, triggers
+from skillsurface.retrieval.index.lexical import Lookup
+from skillsurface.retrieval.query import Query
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Documents, best first. From `numbers` to `vectors`, each array has a row for each."""
+
+    query: Query
+    term_weights: Scores
+    """For each of the query's terms: emphasis times idf, over `norm`."""
+    norm: float
+    numbers: Numbers
+    scores: Scores
+    signals: dict[str, Scores]
+    """Unweighted."""
+    evidence: Scores
+    """The first stage's score. Unlike a reranker's, it does not depend on the rivals."""
+    matches: Scores
+    """The document's BM25F weight for each of the query's terms."""
+    vectors: Vector | None
+    recalled: bool = False
+    """Whether an example is much like this task."""
+
+    @property
+    def term_scores(self) -> Scores:
+        """Each query term's part in the signal `words`."""
+        return self.matches * self.term_weights
+
+    def reordered(self, order: Numbers) -> "Candidates":
+        return replace(
+            self,
+            numbers=self.numbers[order],
+            scores=self.scores[order],
+            signals={name: values[order] for name, values in self.signals.items()},
+            evidence=self.evidence[order],
+            matches=self.matches[order],
+            vectors=None if self.vectors is None else self.vectors[order],
+        )
+
+
+def retrieve(
+    index: Index,
+    query: Query,
+    config: RetrievalConfig,
+    count: int,
+    include: Sequence[int] = (),
+    exclude: Sequence[int] = (),
+) -> Candidates:
+    """The best `count` documents or more, with those in `include` and none of those in `exclude`."""
+    documents = len(index.corpus) + config.idf_prior
+    lookup = index.words.lookup(query.terms)
+    weights, norm = _term_weights(lookup, query.emphasis, query.size, documents)
+    lexical = {"words": lookup.scores(weights)}
+    if index.words.has_triggers:
+        marked = index.words.lookup(triggers.marked(query.terms + query.pairs))
+        emphasis = np.append(query.emphasis, np.full(len(query.pairs), config.trigger_pair_emphasis))
+        lexical["triggers"] = marked.scores(_term_weights(marked, emphasis, query.size, documents)[0])
+
+    count = max(count, config.pool) + len(exclude)
+    sides = [quantisation.best(scores, count) for scores in lexical.values()]
+    if index.vectors and query.vector is not None:
+        sides.append(index.vectors.nearest(query.vector, count))
+    chosen = set(include).union(*(side.tolist() for side in sides)).difference(exclude)
+    numbers = np.array(sorted(chosen), np.intp)
+
+    signals = {name: scores[numbers] for name, scores in lexical.items()}
+    signals["name"] = _name_shares(index, query, numbers) ** 2
+    vectors = None
+    if index.vectors and query.embedding and len(numbers):
+        vectors = quantisation.restore(index.vectors.of(numbers))
+        signals["meaning"], signals["phrase"] = query.embedding.cosines(vectors)
+    scores = weighted(config.retrieve_weights, signals)
+    # Triggers may show on their own that a skill fits, but do not top up the other signals.
+    # Otherwise every added example would tip some near miss into firing.
+    triggered = config.retrieve_weights["triggers"] * signals.get("triggers", 0)
+    evidence = np.maximum(scores - triggered, triggered) if "triggers" in signals else scores
+    found = Candidates(
+        query, weights, norm, numbers, scores, signals, evidence, lookup.weights(numbers), vectors
+    )
+    return found.reordered(np.lexsort((numbers, -scores)))
+
+
+def weighted(weights: Mapping[str, float], signals: Mapping[str, Scores]) -> Scores:
+    return np.asarray(sum(weights[name] * values for name, values in signals.items()))
+
+
+def _term_weights(lookup: Lookup, emphasis: Scores, size: float, documents: int) -> tuple[Scores, float]:
+    """Emphasis times idf, over a norm that makes long tasks score like short ones; and that norm."""
+    weights = emphasis * np.log((documents + 1) / (lookup.frequencies + 0.5)) / math.log(2 * documents + 2)
+    norm = math.sqrt(weights @ weights + 0.1) * max(1, size / 20) ** 0.25
+    return weights / norm, norm
+
+
+def _name_shares(index: Index, query: Query, numbers: Numbers) -> Scores:
+    """How much of each name the task holds."""
+    names = index.words.names(numbers)
+    return np.asarray((query.places[names] >= 0).sum(axis=1) / np.maximum(np.count_nonzero(names, axis=1), 1))

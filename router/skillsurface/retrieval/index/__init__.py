@@ -1,0 +1,29 @@
+"""Library -> Index: BM25F postings and vectors, in immutable segments. Importing this loads NumPy."""
+
+from skillsurface.retrieval.index.analyser import terms
+from skillsurface.retrieval.index.corpus import Corpus, Numbers
+from skillsurface.retrieval.index.dense import DenseIndex, Vectors
+from skillsurface.retrieval.index.document import Document, read_document
+from skillsurface.retrieval.index.encoders import NO_ENCODER, Encoder, Vector, load_encoder
+from skillsurface.retrieval.index.index import Index, IndexCache
+from skillsurface.retrieval.index.lexical import LexicalIndex, Scores
+from skillsurface.retrieval.index.segments import SegmentStore
+
+__all__ = [
+    "NO_ENCODER",
+    "Corpus",
+    "DenseIndex",
+    "Document",
+    "Encoder",
+    "Index",
+    "IndexCache",
+    "LexicalIndex",
+    "Numbers",
+    "Scores",
+    "SegmentStore",
+    "Vector",
+    "Vectors",
+    "load_encoder",
+    "read_document",
+    "terms",
+]

@@ -1,1 +1,0 @@
-"""Settings -> a live Router: wiring and reload."""

@@ -1,0 +1,97 @@
+"""One task under every mode, with the skills that each leaves out and why."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from skillsurface.exposure import Prompt
+from skillsurface.exposure.builder import RUNNERS_UP
+from skillsurface.exposure.plan import DEFAULT_BUDGET
+from skillsurface.library import Skill
+from skillsurface.retrieval.ranking import Ranking
+from skillsurface.router import Router
+from skillsurface.settings import MODES, Mode
+
+RANKED = 20
+MAX_OTHERS = 30
+"""How many skills are described that neither rank nor show in any mode."""
+
+
+@dataclass(frozen=True)
+class Compared:
+    id: str
+    kind: str
+    description: str
+    rank: int | None
+    score: float | None
+    why_hidden: str
+    """The reason, in the modes that do not show it."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    modes: dict[Mode, Prompt]
+    """By the mode asked for."""
+    server_mode: Mode
+    ranking: Ranking | None
+    skills: tuple[Compared, ...]
+    """Best match first."""
+    total: int
+    """How many skills the library has. Those not in `skills` are hidden in every mode."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "modes": {mode: prompt.to_json() for mode, prompt in self.modes.items()},
+            "server_mode": self.server_mode,
+            "ranking": self.ranking.to_json() if self.ranking else None,
+            "skills": [vars(skill).copy() for skill in self.skills],
+            "total": self.total,
+        }
+
+
+def compare(
+    router: Router,
+    task: str | None,
+    *,
+    budget: int | None = None,
+    loaded: Collection[str] = (),
+    history: Sequence[str] = (),
+    for_model: str | None = None,
+) -> Comparison:
+    """Every mode gets the same budget, so that a huge library is never rendered whole."""
+    budget = budget or router.settings.budget or DEFAULT_BUDGET
+    request = router.read(task, for_model=for_model, optional=True)
+    ranking = router.search(request, top=RANKED, history=history)[1] if request.task else None
+    modes = {mode: router.render(request, ranking, mode=mode, budget=budget, loaded=loaded) for mode in MODES}
+    places = {
+        match.id: (rank, match.score) for rank, match in enumerate(ranking.ranked if ranking else (), 1)
+    }
+    ids = dict.fromkeys([*places, *(shown.id for prompt in modes.values() for shown in prompt.skills)])
+    others = list(islice((skill.id for skill in router.library.skills if skill.id not in ids), MAX_OTHERS))
+    barred = {skill.id: "already loaded" for id_ in loaded for skill in router.library.candidates(id_)}
+    barred |= dict.fromkeys(request.mask.withheld, f"known to hurt {for_model}")
+    skills = []
+    for skill in map(router.library.get, [*ids, *others]):
+        rank, score = places.get(skill.id, (None, None))
+        why = barred.get(skill.id) or _why_hidden(skill, ranking, rank)
+        skills.append(Compared(skill.id, skill.kind, skill.description, rank, score, why))
+    return Comparison(modes, router.settings.mode, ranking, tuple(skills), len(router.library.skills))
+
+
+def _why_hidden(skill: Skill, ranking: Ranking | None, rank: int | None) -> str:
+    if skill.hidden:
+        return "hidden by an override"
+    if skill.manual_only:
+        return "shown only when the task names it"
+    if ranking is None:
+        return "there is no task to match"
+    if skill.id in ranking.selected:
+        return "picked, but the budget has no room for it"
+    if not ranking.selected:
+        return "no skill matches the task well enough"
+    if rank is None:
+        return "not among the best matches"
+    if rank <= len(ranking.selected) + RUNNERS_UP:
+        return "a runner-up, but the budget has no room for it"
+    return f"ranked {rank}, below the runners-up"

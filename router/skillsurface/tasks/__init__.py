@@ -1,0 +1,18 @@
+"""Labelled tasks: the one format for suites, examples and batches, and the append-only feedback log."""
+
+from skillsurface.tasks.feedback import FeedbackLog
+from skillsurface.tasks.files import read_suite, read_tasks, write_tasks
+from skillsurface.tasks.journal import Journal
+from skillsurface.tasks.tables import write_csv
+from skillsurface.tasks.task import Task, resolve_gold
+
+__all__ = [
+    "FeedbackLog",
+    "Journal",
+    "Task",
+    "read_suite",
+    "read_tasks",
+    "resolve_gold",
+    "write_csv",
+    "write_tasks",
+]

@@ -1,0 +1,169 @@
+"""The opt-in log of what was routed where: which skills fire, which never do, and a suite made from it."""
+
+import contextlib
+import hashlib
+import logging
+import os
+import threading
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from skillsurface.errors import StoreError
+from skillsurface.library import Library
+from skillsurface.request import Request
+from skillsurface.retrieval.ranking import Example
+from skillsurface.settings import Settings
+from skillsurface.tasks import Journal, Task
+
+log = logging.getLogger(__name__)
+
+MAX_FILE_BYTES = 32 * 2**20
+"""Past this the file becomes the previous one, so the log keeps up to twice as much."""
+MAX_TASK_CHARACTERS = 8_000
+_MAX_UNWRITTEN = 10_000
+_WRITE_EVERY_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Decision:
+    time: str
+    prompt: str
+    selected: tuple[str, ...]
+    """Qualified ids, best first."""
+    library_version: str
+    whole: bool = True
+    """False if the prompt cannot stand as a task: it was cut short, or it follows up an earlier message."""
+
+
+class DecisionLog:
+    """`record` never waits for the disk. Between `start` and `close`, a thread writes what it is given."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._previous = path.with_suffix(".previous.jsonl")
+        self._unwritten: deque[Decision] = deque(maxlen=_MAX_UNWRITTEN)
+        self._writing = threading.Lock()
+        self._closed = threading.Event()
+        self._failing = False
+
+    @classmethod
+    def open(cls, settings: Settings) -> "DecisionLog":
+        folder = settings.library_data
+        if settings.store:
+            folder = settings.data / "catalogues" / _short_hash(settings.catalogue)
+        return cls(folder / "decisions.jsonl")
+
+    def start(self) -> None:
+        threading.Thread(target=self._keep_writing, name="decisions", daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._write()
+
+    def record(self, library: Library, request: Request, selected: Iterable[str]) -> None:
+        task = request.task
+        whole = len(task) <= MAX_TASK_CHARACTERS and request.earlier is None
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        qualified = tuple(library.get(skill).qualified for skill in selected)
+        self._unwritten.append(Decision(now, task[:MAX_TASK_CHARACTERS], qualified, library.version, whole))
+
+    def read(self) -> Iterator[Decision]:
+        """Oldest first."""
+        self._write()
+        for path in (self._previous, self.path):
+            for line, record in Journal(path).numbered():
+                if decision := _decision(record):
+                    yield decision
+                else:
+                    log.warning("%s, line %d is not a decision and was skipped.", path, line)
+
+    def _keep_writing(self) -> None:
+        while not self._closed.wait(_WRITE_EVERY_SECONDS):
+            self._write()
+
+    def _write(self) -> None:
+        with self._writing:
+            records = [vars(self._unwritten.popleft()) for _ in range(len(self._unwritten))]
+            if not records:
+                return
+            with contextlib.suppress(OSError):
+                if self.path.stat().st_size > MAX_FILE_BYTES:
+                    os.replace(self.path, self._previous)
+            try:
+                Journal(self.path, durable=False).append(*records)
+                self._failing = False
+            except StoreError as error:
+                if not self._failing:
+                    log.warning("Decisions are not being logged. %s", error)
+                self._failing = True
+
+
+@dataclass(frozen=True)
+class Fired:
+    id: str
+    selected: int
+    first: int
+    """How often it was the first pick."""
+    last_time: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    decisions: int
+    abstained: int
+    since: str | None
+    fired: tuple[Fired, ...]
+    """Most often selected first."""
+    never_fired: tuple[str, ...]
+    """Skills that could have been selected, and were not."""
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def summarise(decisions: Iterable[Decision], library: Library) -> Summary:
+    """In today's ids. Skills that are gone are left out."""
+    total, abstained, since = 0, 0, None
+    selected: Counter[str] = Counter()
+    first: Counter[str] = Counter()
+    last_time: dict[str, str] = {}
+    for decision in decisions:
+        total, abstained, since = total + 1, abstained + (not decision.selected), since or decision.time
+        for position, skill in enumerate(map(library.find_stored, decision.selected)):
+            if skill:
+                selected[skill.id] += 1
+                first[skill.id] += position == 0
+                last_time[skill.id] = decision.time
+    fired = tuple(Fired(id_, count, first[id_], last_time[id_]) for id_, count in selected.most_common())
+    never = tuple(skill.id for skill in library.skills if skill.routable and skill.id not in selected)
+    return Summary(total, abstained, since, fired, never)
+
+
+def as_suite(decisions: Iterable[Decision], library: Library, feedback: Iterable[Example] = ()) -> list[Task]:
+    """A task for each distinct prompt, labelled by feedback if it has any, else by the latest first pick."""
+    verdicts = {example.prompt.strip(): example.gold for example in feedback}
+    picks = {decision.prompt.strip(): decision.selected[:1] for decision in decisions if decision.whole}
+    tasks = []
+    for prompt, pick in picks.items():
+        stored = verdicts.get(prompt, pick)
+        gold = tuple(skill.qualified for skill in map(library.find_stored, stored) if skill)
+        if gold or not stored:
+            source = {"labelled_by": "feedback" if prompt in verdicts else "router"}
+            tasks.append(Task(_short_hash(prompt), prompt, gold, extra=source))
+    return tasks
+
+
+def _decision(record: dict[str, Any]) -> Decision | None:
+    match record:
+        case {"time": str(time), "prompt": str(prompt), "selected": list(selected)} if prompt.strip():
+            version, whole = str(record.get("library_version", "")), bool(record.get("whole", True))
+            return Decision(time, prompt, tuple(map(str, selected)), version, whole)
+    return None
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:12]

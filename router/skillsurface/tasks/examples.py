@@ -1,0 +1,48 @@
+"""The labelled tasks that a Router learns from: the examples file, and recorded feedback."""
+
+from collections.abc import Iterable
+
+from skillsurface.library import Library
+from skillsurface.request import checked_task
+from skillsurface.retrieval.ranking import Example
+from skillsurface.settings import Settings
+from skillsurface.tasks import FeedbackLog, read_tasks, resolve_gold
+
+FEEDBACK_FILE = "feedback.jsonl"
+
+
+def file_examples(settings: Settings, library: Library) -> list[Example]:
+    """An unknown skill here is an error, since the user can mend the file."""
+    if not settings.examples:
+        return []
+    tasks = resolve_gold(read_tasks(settings.examples), lambda name: library.get(name).id)
+    return [Example(task.prompt, task.gold) for task in tasks if task.gold or task.needs_no_skill]
+
+
+def feedback_examples(settings: Settings, library: Library) -> list[Example]:
+    path = settings.library_data / FEEDBACK_FILE
+    if not path.exists():
+        return []
+    return current_examples((Example(task.prompt, task.gold) for task in FeedbackLog(path).read()), library)
+
+
+def current_examples(stored: Iterable[Example], library: Library) -> list[Example]:
+    """Stored examples in today's ids. Those about skills that are gone wait, unused, for their return."""
+    examples = []
+    for example in stored:
+        gold = tuple(skill.id for reference in example.gold if (skill := library.find_stored(reference)))
+        if gold or not example.gold:
+            examples.append(Example(example.prompt, gold))
+    return examples
+
+
+def as_feedback(library: Library, task: str, skills: Iterable[str]) -> Example:
+    """Feedback in the form that is stored: checked, and with qualified ids."""
+    return Example(checked_task(task), tuple(dict.fromkeys(library.get(skill).qualified for skill in skills)))
+
+
+def record_feedback(settings: Settings, library: Library, task: str, skills: Iterable[str]) -> Example:
+    """On disk when it returns. No skills means that none fits."""
+    example = as_feedback(library, task, skills)
+    FeedbackLog(settings.library_data / FEEDBACK_FILE).append(example.prompt, example.gold)
+    return example

@@ -1,0 +1,166 @@
+"""Read and write task files, whatever their format."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from skillsurface.errors import InputError, TooLargeError
+from skillsurface.tasks.documents import json_rows, yaml_rows
+from skillsurface.tasks.rows import Row, join_skills, to_task
+from skillsurface.tasks.tables import table_rows, write_csv
+from skillsurface.tasks.task import Task, resolve_gold
+from skillsurface.textfiles import Decoded, decode, read_text, write_text
+
+log = logging.getLogger(__name__)
+
+MAX_FILE_BYTES = 64 * 2**20
+_YAML = (".yaml", ".yml")
+_TABLES = (".csv", ".tsv")
+_JSON = (".jsonl", ".ndjson", ".json")
+_TRIGGER_WORDS = re.compile(
+    r"(?:^|[-_. ])(?:triggers?(?:[-_. ](?:evals?|tests?|queries))?|eval[-_ ](?:set|queries))$|^evals?$",
+    re.IGNORECASE,
+)
+
+
+def read_tasks(path: str | Path, *, labelled: bool = True) -> list[Task]:
+    """The tasks in a file, in a folder of files, or on stdin if `path` is `-`.
+
+    JSON Lines, JSON, YAML, CSV, TSV and skill-creator trigger files are understood. Unless
+    `labelled`, labels are neither needed nor read. A bad row raises InputError with its line.
+    """
+    if str(path) == "-":
+        return _parse(_read_stdin(), "stdin", None, labelled=labelled)
+    path = Path(path)
+    if path.is_dir():
+        return _read_folder(path, labelled=labelled)
+    return _parse(read_text(path, MAX_FILE_BYTES), str(path), path, labelled=labelled)
+
+
+def read_suite(paths: Iterable[str | Path], resolve: Callable[[str], str]) -> list[Task]:
+    """Tasks that are fit to be scored: at least one in each file, with distinct ids and known skills."""
+    tasks: dict[str, Task] = {}
+    for path in paths:
+        found = read_tasks(path)
+        if not found:
+            raise InputError(f'{path}: it holds no tasks. Write lines like {{"prompt": "...", "gold": []}}.')
+        for task in found:
+            if (first := tasks.setdefault(task.id, task)) is not task:
+                raise InputError(f"{task.source}: the id {task.id!r} is also at {first.source}; change one.")
+    return resolve_gold(tasks.values(), resolve)
+
+
+def write_tasks(path: Path, tasks: Iterable[Task]) -> None:
+    """Write tasks atomically: as CSV, YAML or JSON if the name ends so, else as JSON Lines."""
+    rows = [task.to_json() for task in tasks]
+    suffix = path.suffix.lower()
+    if suffix == ".csv":
+        header = list(dict.fromkeys(["id", "prompt", "gold", *(key for row in rows for key in row)]))
+        write_csv(path, header, ([_cell(key, row.get(key, "")) for key in header] for row in rows))
+    elif suffix in _YAML:
+        import yaml
+
+        write_text(path, yaml.safe_dump(rows, allow_unicode=True, sort_keys=False))
+    elif suffix == ".json":
+        write_text(path, json.dumps(rows, ensure_ascii=False, indent=2) + "\n")
+    else:
+        write_text(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+
+
+def _cell(key: str, value: object) -> object:
+    if key in ("gold", "avoid") and isinstance(value, list):
+        return join_skills(tuple(value))
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+
+
+def _read_stdin() -> Decoded:
+    data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise TooLargeError(f"stdin: it is over the limit of {MAX_FILE_BYTES >> 20} MB; split it.")
+    try:
+        return decode(data)
+    except InputError as error:
+        raise InputError(f"stdin: {error}.") from error
+
+
+def _parse(decoded: Decoded, name: str, path: Path | None, *, labelled: bool) -> list[Task]:
+    if decoded.guessed:
+        log.warning("%s is not UTF-8; it was read as %s.", name, decoded.guessed)
+    file_skill = _tested_skill(path) if path else None
+    prefix = f"{path.stem}-" if path else ""
+    try:
+        rows = list(_rows(decoded.text, path.suffix.lower() if path else ""))
+    except InputError as error:
+        raise InputError(f"{name}, {error}.") from error
+    tasks = []
+    for number, row in enumerate(rows, 1):
+        source = f"{name}, line {row.line}"
+        default_id = f"{prefix}{number}"
+        try:
+            tasks.append(
+                to_task(row, default_id=default_id, source=source, labelled=labelled, file_skill=file_skill)
+            )
+        except InputError as error:
+            raise InputError(f"{source}: {error}.") from error
+    return tasks
+
+
+def _rows(text: str, suffix: str) -> Iterator[Row]:
+    """Content decides where it is plain, since files get renamed and stdin has no name."""
+    if fenced := re.fullmatch(r"(\s*)```\w*(\n.*\n)```\s*", text, re.DOTALL):  # pasted from a chat
+        text = fenced[1] + fenced[2]
+    first = re.search(r"^[ \t]*(?!#|//)(\S.*)", text, re.MULTILINE)
+    if first is None:
+        return iter(())
+    if suffix in _YAML:
+        return yaml_rows(text)
+    if re.match(r'\x1e?\{\s*(?:"|$)|\[\s*(?:[{\]]|$)', first[1]):
+        return json_rows(text)
+    if suffix not in _TABLES and re.match(r"---|- |\w+:(?: |$)", first[1]) and suffix not in _JSON:
+        return yaml_rows(text)
+    return json_rows(text) if suffix in _JSON else table_rows(text)
+
+
+def _tested_skill(path: Path) -> str | None:
+    """The skill that a trigger file is about: the one it lies in, or is named after, or its folder is."""
+    folders = path.absolute().parents[:2]
+    for folder in folders:
+        if (folder / "SKILL.md").is_file():
+            return folder.name
+    names = (path.stem, *(folder.name.removesuffix("-workspace") for folder in folders))
+    return next(filter(None, (_TRIGGER_WORDS.sub("", name) for name in names)), None)
+
+
+def _read_folder(folder: Path, *, labelled: bool) -> list[Task]:
+    files = [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.suffix.lower() in _JSON + _YAML + _TABLES
+        and file.is_file()
+        and not any(part.startswith((".", "~$", "__MACOSX")) for part in file.relative_to(folder).parts)
+    ]
+    if any(folder.rglob("SKILL.md")):  # a library: its other data files are not tasks
+        files = [file for file in files if re.search("trigger|eval[-_](set|queries)", file.stem.lower())]
+    if not files:
+        raise InputError(f"{folder}: it holds no task files (.jsonl, .json, .yaml, .csv) or trigger files.")
+    tasks = []
+    for file in files:
+        inside = "".join(f"{part}/" for part in file.relative_to(folder).parts[:-1])
+        tasks += [replace(task, id=inside + task.id) for task in read_tasks(file, labelled=labelled)]
+    return _merge_triggers(tasks)
+
+
+def _merge_triggers(tasks: list[Task]) -> list[Task]:
+    """Fold "not this skill" into the other task with the same prompt, which siblings' files often share."""
+    keepers = {task.prompt: index for index, task in enumerate(tasks) if task.avoid}
+    keepers |= {task.prompt: index for index, task in enumerate(tasks) if task.gold}
+    merged = dict(enumerate(tasks))
+    for index, task in enumerate(tasks):
+        if task.avoid and not task.gold and (keeper := keepers[task.prompt]) != index:
+            del merged[index]
+            merged[keeper] = replace(merged[keeper], avoid=merged[keeper].avoid + task.avoid)
+    return list(merged.values())

@@ -1,0 +1,151 @@
+"""From one row of any format to a Task: which names a field goes by, and what it may hold."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from skillsurface.errors import InputError, did_you_mean
+from skillsurface.tasks.task import Task
+
+# A row may hold several of a field's names, as in `task,prompt`. The earliest here wins.
+_NAMES = {
+    "id": ("id", "task_id"),
+    "prompt": ("prompt", "query", "request", "question", "task"),
+    "gold": ("gold", "gold_skill", "gold_skills", "expected_skill", "expected_skills", "skill", "skills"),
+    "avoid": ("avoid",),
+    "answer": ("answer",),
+    "should_trigger": ("should_trigger",),
+}
+_TRUTH = {
+    "true": True,
+    "yes": True,
+    "y": True,
+    "1": True,
+    "false": False,
+    "no": False,
+    "n": False,
+    "0": False,
+}
+_SKILL_SEPARATOR = re.compile(r"[;|,\n]")
+_EXAMPLE = '{"prompt": "...", "gold": ["skill-name"]}'
+
+
+class Row(NamedTuple):
+    line: int
+    fields: Any
+    skill: str | None = None
+    """The skill that the enclosing document says it tests."""
+
+
+def plain_name(key: object) -> str:
+    """`Should Trigger` and `shouldTrigger` as `should_trigger`."""
+    words = re.sub(r"(?<=[a-z]{3})(?=[A-Z][a-z])", " ", str(key)).casefold()
+    return "_".join(re.findall(r"[^\W_]+", words))
+
+
+def field_of(key: object) -> str | None:
+    """The field of a task that this key or column heading names, if any."""
+    name = plain_name(key)
+    return next((field for field, names in _NAMES.items() if name in names), None)
+
+
+def join_skills(names: tuple[str, ...]) -> str:
+    """Skill names as one cell that reads back as the same names."""
+    if any(re.search(r"[^\w\s./:@-]|\n", name) for name in names):
+        return json.dumps(names, ensure_ascii=False)
+    return "; ".join(names)
+
+
+def to_task(row: Row, *, default_id: str, source: str, labelled: bool, file_skill: str | None) -> Task:
+    """Raises InputError with a clause that says what is wrong. `file_skill` is a trigger file's subject."""
+    if not isinstance(row.fields, Mapping):
+        raise InputError(f"a task should look like {_EXAMPLE}, not {_brief(row.fields)}")
+    known, extra = _sort_fields(row.fields)
+    prompt = _prompt(known, extra)
+    gold, avoid = _labels(known, extra, row.skill or file_skill) if labelled else ((), ())
+    given_id = default_id if known.get("id") in (None, "") else known["id"]
+    answer = None if known.get("answer") in (None, "") else _text(known["answer"])
+    return Task(_text(given_id).strip(), prompt, gold, avoid, answer, extra, source, given_id)
+
+
+def _sort_fields(fields: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    keys: dict[str, Any] = {}
+    for key in fields:
+        if keys.setdefault(plain_name(key), key) != key and field_of(key):
+            raise InputError(f"{key!r} is given twice; keep one")
+    chosen = {field: next((keys[n] for n in names if n in keys), None) for field, names in _NAMES.items()}
+    known = {field: fields[key] for field, key in chosen.items() if key is not None}
+    extra = {str(key): value for key, value in fields.items() if key not in chosen.values()}
+    return known, extra
+
+
+def _prompt(known: dict[str, Any], extra: dict[str, Any]) -> str:
+    if "prompt" not in known:
+        raise InputError(f"it has no 'prompt'{_misspelt('prompt', extra)}; a task looks like {_EXAMPLE}")
+    if isinstance(known["prompt"], Mapping | list):
+        raise InputError(f"its prompt should be text, not {_brief(known['prompt'])}; put it in quotes")
+    prompt = "" if known["prompt"] is None else _text(known["prompt"]).strip()
+    if not prompt:
+        raise InputError("its prompt is empty; write one or delete the row")
+    return prompt
+
+
+def _labels(
+    known: dict[str, Any], extra: dict[str, Any], subject: str | None
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    gold, avoid = _skills(known.get("gold")), _skills(known.get("avoid"))
+    if "should_trigger" in known:
+        triggers = _TRUTH.get(str(known["should_trigger"]).strip().casefold())
+        if triggers is None:
+            raise InputError(
+                f"'should_trigger' should be true or false, not {_brief(known['should_trigger'])}"
+            )
+        tested = gold or ((subject,) if subject else ())
+        if not tested:
+            raise InputError("nothing says which skill it tests; name the file after the skill")
+        return (tested, avoid) if triggers else ((), tested + avoid)
+    if "gold" not in known and not avoid:
+        raise InputError(
+            f"it has no 'gold'{_misspelt('gold', extra)}; list the right skills, or give [] if none fits"
+        )
+    if both := set(gold) & set(avoid):
+        raise InputError(f"{min(both)!r} is in both 'gold' and 'avoid'; keep one")
+    return gold, avoid
+
+
+def _skills(value: Any) -> tuple[str, ...]:
+    if value is None:
+        return ()
+    names = value if isinstance(value, list) else _split(value) if isinstance(value, str) else [value]
+    if any(isinstance(name, Mapping | list | bool) for name in names):
+        raise InputError(f"skills should be a list of names, not {_brief(value)}")
+    return tuple(dict.fromkeys(filter(None, (_text(name).strip() for name in names if name is not None))))
+
+
+def _split(cell: str) -> list[Any]:
+    cell = cell.strip()
+    if cell.startswith("[") and cell.endswith("]"):
+        try:
+            return list(json.loads(cell))
+        except (ValueError, RecursionError):
+            cell = cell[1:-1]
+    return [name.strip().strip("'\"‘’“”") for name in _SKILL_SEPARATOR.split(cell)]
+
+
+def _text(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    # JSON can spell half of an emoji, which no tokeniser or file accepts.
+    text = re.sub(r"[\ud800-\udfff]", "\ufffd", text)
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
+def _brief(value: Any) -> str:
+    text = json.dumps(value, default=str)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def _misspelt(field: str, extra: dict[str, Any]) -> str:
+    near = next((key for key in extra if did_you_mean(key, [field])), None)
+    return f" (is {near!r} a misspelling?)" if near else ""

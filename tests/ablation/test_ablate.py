@@ -249,7 +249,7 @@ def test_each_request_can_be_rebuilt_from_the_folder_and_new_wording_is_refused(
     with Provider(respond=wise) as provider:
         bench.ablate("--mode", "all-off,retrieval", provider=provider)
         for record, request in zip(bench.records(), provider.requests, strict=True):
-            text = (bench.out / record["opening"]).read_text("utf-8").replace("{task}", record["prompt"])
+            text = (bench.out / record["briefing"]).read_text("utf-8").replace("{task}", record["prompt"])
             for part in filter(record.get, ("system", "turn")):
                 text = text.replace(f"{{{part}}}", (bench.out / record[part]).read_text("utf-8"))
             *tools, rest = text.split("\n", len(request.tools))

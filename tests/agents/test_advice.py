@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from skillsurface import Router
 from skillsurface.exposure import load_counter
-from skillsurface.hosts import conversations as hook_notes
+from skillsurface.hosts import conversations
 from skillsurface.hosts.advice import advise
 from skillsurface.library.memory import library_of
 from skillsurface.live import open_live
@@ -49,20 +49,20 @@ def test_advice_that_never_went_out_is_given_again(kitchen):
 
 
 def test_notes_are_bounded_and_disposable(kitchen, tmp_path, monkeypatch):
-    monkeypatch.setattr(hook_notes, "MAX_CONVERSATIONS", 3)
-    monkeypatch.setattr(hook_notes, "MAX_PICKS", 2)
+    monkeypatch.setattr(conversations, "MAX_CONVERSATIONS", 3)
+    monkeypatch.setattr(conversations, "MAX_PICKS", 2)
     skills, cache = Router.load(kitchen).library.skills, tmp_path / "cache"
     for age, session in enumerate(["../up", "a/b", "\ud800", "x" * 9999]):
-        hook_notes.Note(cache, session).add(skills)
+        conversations.Note(cache, session).add(skills)
         os.utime(max(cache.glob("*/*"), key=os.path.getmtime), (age, age))
-    notes = list((cache / hook_notes.FOLDER).iterdir())
+    notes = list((cache / conversations.FOLDER).iterdir())
     assert len(notes) == 3
-    assert hook_notes.Note(cache, "../up").unseen(skills) == list(skills)
-    assert hook_notes.Note(cache, "a/b").unseen(skills) == list(skills[:2])
+    assert conversations.Note(cache, "../up").unseen(skills) == list(skills)
+    assert conversations.Note(cache, "a/b").unseen(skills) == list(skills[:2])
     for note in notes:
         note.write_bytes(b"\xff\0 damaged")
-    assert hook_notes.Note(cache, "a/b").unseen(skills) == list(skills)
-    unwritable = hook_notes.Note(write_file(tmp_path / "a file", ""), "one")
+    assert conversations.Note(cache, "a/b").unseen(skills) == list(skills)
+    unwritable = conversations.Note(write_file(tmp_path / "a file", ""), "one")
     unwritable.add(skills)
     assert unwritable.unseen(skills) == list(skills)
 

@@ -8,8 +8,7 @@ from starlette.responses import Response
 from skillsurface.errors import SettingsError, StoreError
 from skillsurface.live import Status
 from skillsurface.router import Router
-from skillsurface.service import guards
-from skillsurface.service import workers as lanes
+from skillsurface.service import guards, workers
 from skillsurface.service.guards import Access, guarded
 from support.http_contract import TRIM, refused
 from support.serving import eventually, running, serving
@@ -117,7 +116,7 @@ def test_bodies_are_bounded_in_size_time_and_total(monkeypatch):
 def test_overload_is_refused_while_health_still_answers(live, monkeypatch):
     release, route = threading.Event(), Router.route
     monkeypatch.setattr(Router, "route", lambda *given, **named: release.wait(30) and route(*given, **named))
-    monkeypatch.setattr(lanes, "MAX_WAITING", 1)
+    monkeypatch.setattr(workers, "MAX_WAITING", 1)
     monkeypatch.setattr("os.cpu_count", lambda: 2)
 
     def ask():
@@ -131,7 +130,7 @@ def test_overload_is_refused_while_health_still_answers(live, monkeypatch):
             admitted = [pool.submit(ask), pool.submit(ask)]
             eventually(lambda: pending(2))
             with monkeypatch.context() as patch:
-                patch.setattr(lanes, "MAX_WAIT_SECONDS", 0.05)
+                patch.setattr(workers, "MAX_WAIT_SECONDS", 0.05)
                 assert "busy" in refused(ask(), 503)  # it waited too long
             admitted.append(pool.submit(ask))
             eventually(lambda: pending(3))

@@ -7,7 +7,7 @@ pytest.importorskip("psycopg", reason="needs the postgres extra")
 
 
 from skillsurface.errors import StoreError
-from skillsurface.runtime import replica as replicas
+from skillsurface.live import replica as replicas
 from skillsurface.store import pool
 from skillsurface.store.address import Address
 from support.folders import write_skill

@@ -10,10 +10,10 @@ pytest.importorskip("psycopg", reason="needs the postgres extra")
 from hypothesis import HealthCheck, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
-from skillsurface.runtime import replica as replicas
 
 from skillsurface.errors import NotFoundError, SettingsError
 from skillsurface.library import open_library
+from skillsurface.live import replica as replicas
 from skillsurface.retrieval.index import lexical
 from skillsurface.retrieval.ranking import Example
 from skillsurface.router import Router

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from skillsurface.live import protocol as live
+from skillsurface import live
 from skillsurface.service import answers
 from skillsurface.settings import load_settings
 from support.serving import eventually, serving

@@ -116,7 +116,7 @@ class RunFolder:
             "retrieval": condition.retrieval,
             "system": _prompt_file(prompt.system),
             "turn": _prompt_file(prompt.turn),
-            "opening": _prompt_file(condition.opening),
+            "briefing": _prompt_file(condition.opening),
             "framing": condition.framing,
         }
 
@@ -125,7 +125,7 @@ class RunFolder:
             return self._left_out(record)
         identity = self._identity(condition)
         before, now = record | record["settings"], identity | identity["settings"]
-        before.setdefault("opening", now["opening"])  # format 1 does not require it
+        before.setdefault("briefing", now["briefing"])  # format 1 does not require it
         for key in ["model", "library_version", *identity["settings"], "retrieval"]:
             was, is_now = json.dumps(before.get(key)), json.dumps(now[key])
             if was != is_now:
@@ -137,7 +137,7 @@ class RunFolder:
                 )
         if any(record[key] != identity[key] for key in ("prompt", "gold", "avoid")):
             return f"the task at {condition.task.source} has been edited since"
-        if any(before[key] != now[key] for key in ("system", "turn", "opening", "framing")):
+        if any(before[key] != now[key] for key in ("system", "turn", "briefing", "framing")):
             return f"the prompt of {condition.arm.name} for the task {condition.task.id!r} has changed since"
         return None
 

@@ -11,7 +11,7 @@ from skillsurface.settings import load_settings
 from skillsurface.tasks import verdicts
 
 if TYPE_CHECKING:
-    from skillsurface.store.publish import Outcome
+    from skillsurface.store.publish import Publication
 
 
 def push(
@@ -33,8 +33,8 @@ def push(
     if library.skills:
         tell_skipped(library)
     harmful = verdicts.harmful(settings, library)
-    outcome = publish.push(library, settings, harmful=harmful, change_encoder=change_encoder, stage=progress)
-    _report(outcome, settings.catalogue, as_json)
+    result = publish.push(library, settings, harmful=harmful, change_encoder=change_encoder, stage=progress)
+    _report(result, settings.catalogue, as_json)
 
 
 def versions(
@@ -88,16 +88,16 @@ def rollback(
     _report(publish.rollback(settings, version), settings.catalogue, as_json)
 
 
-def _report(outcome: "Outcome", catalogue: str, as_json: bool) -> None:
-    version, changes = outcome.version, outcome.version.changes
+def _report(result: "Publication", catalogue: str, as_json: bool) -> None:
+    version, changes = result.version, result.version.changes
     named = f"version {version.number} of {catalogue!r} ({version.library_version})"
     if as_json:
-        print_json({"catalogue": catalogue, **outcome.to_json()})
-    elif not outcome.is_new:
+        print_json({"catalogue": catalogue, **result.to_json()})
+    elif not result.is_new:
         print(f"Nothing changed: {named} is current.")
     else:
         counts = f"{changes.added:,} added, {changes.changed:,} changed, {changes.removed:,} removed"
-        work = f"Embedded {outcome.embedded:,}, and sent {outcome.bytes_sent / 1000:,.0f} kB."
+        work = f"Embedded {result.embedded:,}, and sent {result.bytes_sent / 1000:,.0f} kB."
         print(
             f"Published {named}: {counts}.",
             f"It restores version {version.restores}." if version.restores else work,

@@ -9,9 +9,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from skillsurface.retrieval.index import analyser
+from skillsurface.retrieval.index import Scores, analyser
 from skillsurface.retrieval.index.encoders import Encoder, QueryEmbedding, Vector
-from skillsurface.retrieval.index.lexical import Scores
 from skillsurface.retrieval.index.postings import short_codes
 
 MAX_CHARACTERS = 6_000

@@ -9,9 +9,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from skillsurface.retrieval.index import Scores, Vector
 from skillsurface.retrieval.index.analyser import every_word, term_key
-from skillsurface.retrieval.index.encoders import Vector
-from skillsurface.retrieval.index.lexical import Scores
 from skillsurface.retrieval.index.segments import Arrays
 
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from skillsurface.retrieval.index.analyser import terms
+from skillsurface.retrieval.index import terms
 from skillsurface.retrieval.index.encoders import Encoder, Vector, unit
 
 TERMS = frozenset(

@@ -10,10 +10,7 @@ from functools import partial
 from skillsurface.errors import InputError, ProviderError, StoreError
 from skillsurface.library import Library, Skill
 from skillsurface.progress import Progress
-from skillsurface.retrieval.index import IndexCache, dense, lexical
-from skillsurface.retrieval.index.corpus import Corpus
-from skillsurface.retrieval.index.dense import DenseIndex
-from skillsurface.retrieval.index.encoders import NO_ENCODER
+from skillsurface.retrieval.index import NO_ENCODER, Corpus, DenseIndex, IndexCache, dense, lexical
 from skillsurface.settings import Settings
 from skillsurface.store import blobs, schema, search, skills, vectors, versions, words
 from skillsurface.store.address import Address
@@ -33,7 +30,7 @@ _ABANDONED = "15min"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Publication:
     version: Version
     """The catalogue's current version afterwards."""
     is_new: bool
@@ -56,7 +53,7 @@ def push(
     harmful: Harmful | None = None,
     change_encoder: bool = False,
     stage: Stage = unwatched,
-) -> Outcome:
+) -> Publication:
     address = Address.of(settings)
     if not library.skills:
         raise InputError("No skill loaded, so nothing was pushed. Check --skills.")
@@ -86,28 +83,28 @@ def push(
             sent = blobs.send(connection, contents, report) + skills.send(connection, new_rows)
         sent += vectors.send(connection, space, corpus, local) if local else 0
         if head and (previous, head.space) == (manifest, space):
-            return Outcome(head, False, embedded, sent)
+            return Publication(head, False, embedded, sent)
         with stage("Indexing words") as report:
             segments, segment_bytes = words.send(connection, corpus, previous, report)
         manifest = replace(manifest, word_blocks=segments)
         version = _publish(connection, _Draft(library.version, library.skills, manifest, space), previous)
-    return Outcome(version, True, embedded, sent + segment_bytes)
+    return Publication(version, True, embedded, sent + segment_bytes)
 
 
-def rollback(settings: Settings, reference: str | None = None) -> Outcome:
+def rollback(settings: Settings, reference: str | None = None) -> Publication:
     """Publish an earlier version's content again. Nothing is embedded, and nothing is deleted."""
     with session(Address.of(settings)) as connection, _turn(connection):
         head, target = versions.current(connection), versions.find(connection, reference)
         origin = target.restores or target.number
         if origin == (head.restores or head.number):
-            return Outcome(head, False)
+            return Publication(head, False)
         vectors.require_format(target.space)
         manifest = versions.manifest_of(connection, target)
         listed = [stored.skill for stored in skills.fetch(connection, manifest.skills).values()]
         draft = _Draft(target.library_version, listed, manifest, target.space, origin)
         if target.space.encoder != head.space.encoder:
             log.warning("That version's encoder is %r: restart the replicas with it.", target.space.encoder)
-        return Outcome(_publish(connection, draft, versions.manifest_of(connection, head)), True)
+        return Publication(_publish(connection, draft, versions.manifest_of(connection, head)), True)
 
 
 def list_versions(settings: Settings) -> list[Version]:

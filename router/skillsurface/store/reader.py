@@ -3,11 +3,15 @@
 import hashlib
 from dataclasses import dataclass
 
-from skillsurface.retrieval.index import Index, IndexCache
-from skillsurface.retrieval.index.corpus import Corpus
-from skillsurface.retrieval.index.dense import DenseIndex, Vectors
-from skillsurface.retrieval.index.encoders import load_encoder
-from skillsurface.retrieval.index.lexical import LexicalIndex
+from skillsurface.retrieval.index import (
+    Corpus,
+    DenseIndex,
+    Index,
+    IndexCache,
+    LexicalIndex,
+    Vectors,
+    load_encoder,
+)
 from skillsurface.settings import Settings
 from skillsurface.store import vectors, versions, words
 from skillsurface.store.address import Address

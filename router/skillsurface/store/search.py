@@ -10,10 +10,7 @@ import numpy as np
 from pgvector import HalfVector
 
 from skillsurface.progress import Progress
-from skillsurface.retrieval.index import quantisation
-from skillsurface.retrieval.index.corpus import Corpus, Numbers
-from skillsurface.retrieval.index.encoders import Vector
-from skillsurface.retrieval.index.quantisation import Codes
+from skillsurface.retrieval.index import Codes, Corpus, Numbers, Vector, quantisation
 from skillsurface.store import vectors
 from skillsurface.store.database import Connection, batches
 from skillsurface.store.pool import Pool

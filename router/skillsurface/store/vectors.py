@@ -6,12 +6,7 @@ import numpy as np
 
 from skillsurface.errors import SettingsError
 from skillsurface.progress import Progress
-from skillsurface.retrieval.index import dense
-from skillsurface.retrieval.index.corpus import Corpus
-from skillsurface.retrieval.index.dense import Vectors
-from skillsurface.retrieval.index.encoders import NO_ENCODER, Encoder
-from skillsurface.retrieval.index.quantisation import Codes
-from skillsurface.retrieval.index.segments import SegmentStore
+from skillsurface.retrieval.index import NO_ENCODER, Codes, Corpus, Encoder, SegmentStore, Vectors, dense
 from skillsurface.store.database import Connection, batches
 from skillsurface.store.versions import Space
 

@@ -5,9 +5,7 @@ import io
 import numpy as np
 
 from skillsurface.progress import Progress
-from skillsurface.retrieval.index import lexical
-from skillsurface.retrieval.index.corpus import Corpus
-from skillsurface.retrieval.index.segments import SegmentStore
+from skillsurface.retrieval.index import Corpus, SegmentStore, lexical
 from skillsurface.store.database import Connection
 from skillsurface.store.versions import Manifest
 

@@ -7,10 +7,12 @@ from skillsurface.retrieval.index.document import Document, read_document
 from skillsurface.retrieval.index.encoders import NO_ENCODER, Encoder, Vector, load_encoder
 from skillsurface.retrieval.index.index import Index, IndexCache
 from skillsurface.retrieval.index.lexical import LexicalIndex, Scores
+from skillsurface.retrieval.index.quantisation import Codes
 from skillsurface.retrieval.index.segments import SegmentStore
 
 __all__ = [
     "NO_ENCODER",
+    "Codes",
     "Corpus",
     "DenseIndex",
     "Document",

@@ -96,7 +96,7 @@ class RowMap:
         segments, rows = self._segments[numbers], self._rows[numbers]
         for position in set(segments.tolist()):
             here = segments == position
-            gathered[here] = self._mapped[position].block.arrays[array][rows[here]]
+            gathered[here] = self._mapped[position].segment.arrays[array][rows[here]]
         return gathered
 
 

@@ -10,7 +10,8 @@ import json
 import tempfile
 from pathlib import Path
 
-from skillsurface.evolve.setup import Design, conclude, open_evolution
+from skillsurface.evolve.results import conclude
+from skillsurface.evolve.setup import EvolveConfig, open_evolution
 from skillsurface.library import open_library
 from skillsurface.settings import Settings
 from skillsurface.tasks import Task, write_tasks
@@ -51,8 +52,8 @@ def main() -> None:
         write_tasks(work / "suite.jsonl", tasks)
         served = {"model": arguments.model, "base_url": arguments.base_url}
         settings = Settings((work / "skills",), mode="all-on", encoder="none", data=work / "data", **served)
-        design = Design(work / "suite.jsonl", max_tokens=arguments.max_tokens)
-        with open_evolution(settings, open_library(settings), design, work / "run") as run:
+        config = EvolveConfig(work / "suite.jsonl", max_tokens=arguments.max_tokens)
+        with open_evolution(settings, open_library(settings), config, work / "run") as run:
             for entry in run.rounds(arguments.rounds):
                 print(entry.line, flush=True)
             summary = conclude(run, settings)

@@ -17,9 +17,10 @@ from typing import Any
 
 from routing_sets import read_set_tasks, read_skills, write_library
 
-from skillsurface.evaluation.statistics import paired_difference
+from skillsurface.evaluation import paired_difference
 from skillsurface.evolve.proposal import text_of
-from skillsurface.evolve.setup import Design, conclude, open_evolution
+from skillsurface.evolve.results import conclude
+from skillsurface.evolve.setup import EvolveConfig, open_evolution
 from skillsurface.library import open_library
 from skillsurface.router import Router
 from skillsurface.settings import Settings
@@ -38,9 +39,9 @@ def measure(settings: Settings, tasks: Sequence[Task]) -> tuple[Scores, float]:
     return hits, fmean(not ranking.selected for task, ranking in rankings if not task.gold)
 
 
-def evolve(settings: Settings, design: Design, out: Path, rounds: int) -> dict[str, Any]:
+def evolve(settings: Settings, config: EvolveConfig, out: Path, rounds: int) -> dict[str, Any]:
     started, cpu_started = time.perf_counter(), time.process_time()
-    with open_evolution(settings, open_library(settings), design, out) as run:
+    with open_evolution(settings, open_library(settings), config, out) as run:
         for _ in run.rounds(rounds):
             pass
         summary = conclude(run, settings)
@@ -75,8 +76,8 @@ def main() -> None:
         results: dict[str, Any] = {"set": arguments.set, "rounds": arguments.rounds}
         results["before"] = figures(before, abstained)
         for arm, wiki in (("wiki", True), ("no wiki", False)):
-            design = Design(arguments.data / arguments.set / "examples.jsonl", wiki=wiki)
-            run = evolve(settings, design, work / arm, arguments.rounds)
+            config = EvolveConfig(arguments.data / arguments.set / "examples.jsonl", wiki=wiki)
+            run = evolve(settings, config, work / arm, arguments.rounds)
             after, abstained = measure(replace(settings, skills=(work / arm / "skills",)), tasks)
             gain = paired_difference(after, before)
             results[arm] = figures(after, abstained) | {"gain": gain and asdict(gain)} | run

@@ -24,17 +24,15 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from routing_trials import FOUR_SETS
+from routing_scores import FOUR_SETS
 
 from skillsurface.audit.check import check
 from skillsurface.audit.clashes import is_inline
 from skillsurface.audit.overlaps import rival_pairs
 from skillsurface.audit.rivals import Priors, survey
-from skillsurface.evaluation.statistics import wilson
+from skillsurface.evaluation import route_suite, wilson
 from skillsurface.library import Skill, library_of
-from skillsurface.retrieval.index import IndexCache
-from skillsurface.retrieval.index.analyser import terms
-from skillsurface.retrieval.index.encoders import load_encoder
+from skillsurface.retrieval.index import IndexCache, load_encoder, terms
 from skillsurface.router import Router
 from skillsurface.settings import Settings
 from skillsurface.tasks import read_tasks
@@ -100,8 +98,7 @@ def misroutes_of(router: Router, path: Path) -> list[Misroute]:
     """Tasks that have a skill, and for which another is selected first."""
     known = {skill.id for skill in router.library.skills}
     tasks = [task for task in read_tasks(path) if known.intersection(task.gold)]
-    picks = ((task.gold, router.rank(task.prompt, top=1).selected) for task in tasks)
-    return [(gold, selected[0]) for gold, selected in picks if selected and selected[0] not in gold]
+    return [(r.task.gold, r.pick) for r in route_suite(router, tasks) if r.pick and not r.right]
 
 
 def open_set(folder: Path) -> Router:

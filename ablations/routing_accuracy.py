@@ -11,8 +11,8 @@ from statistics import fmean
 from typing import Any
 
 from routing_peers import PEERS, Rank, with_semantic_router
+from routing_scores import FOUR_SETS, Dataset, hit_rates, prepare, save, score_router
 from routing_sets import read_set_tasks, write_library
-from routing_trials import FOUR_SETS, Trial, hit_rates, prepare, save, score_router
 
 from skillsurface.tasks import Task, read_tasks
 
@@ -22,54 +22,54 @@ AMONG_DISTRACTORS = ("nvidia", "triggers", "briefs")
 WITH_EXAMPLES = ("uipath", "metatool")
 
 
-def score_peer(trial: Trial, rank: Rank) -> dict[str, Any]:
-    return hit_rates(trial, ((task, rank(task.prompt)) for task in trial.tasks if task.gold))
+def score_peer(dataset: Dataset, rank: Rank) -> dict[str, Any]:
+    return hit_rates(dataset, ((task, rank(task.prompt)) for task in dataset.tasks if task.gold))
 
 
-def compare(trial: Trial) -> dict[str, Any]:
+def compare(dataset: Dataset) -> dict[str, Any]:
     ours = {
-        "skillsurface": score_router(trial, trial.router(), prompts=True),
-        "skillsurface, no model": score_router(trial, trial.router(encoder="none")),
+        "skillsurface": score_router(dataset, dataset.router(), prompts=True),
+        "skillsurface, no model": score_router(dataset, dataset.router(encoder="none")),
     }
-    return ours | {name: score_peer(trial, build(trial.skills)) for name, build in PEERS.items()}
+    return ours | {name: score_peer(dataset, build(dataset.skills)) for name, build in PEERS.items()}
 
 
-def taught_peer(trial: Trial, examples: Sequence[Task]) -> dict[str, Any]:
+def taught_peer(dataset: Dataset, examples: Sequence[Task]) -> dict[str, Any]:
     """semantic-router, with whichever of its ways to combine a route's utterances does best on this set."""
     utterances = {
         position: [task.prompt for task in examples if skill.name in task.gold]
-        for position, skill in enumerate(trial.skills)
+        for position, skill in enumerate(dataset.skills)
     }
     scores = [
-        score_peer(trial, with_semantic_router(trial.skills, utterances, way)) | {"aggregation": way}
+        score_peer(dataset, with_semantic_router(dataset.skills, utterances, way)) | {"aggregation": way}
         for way in ("mean", "max", "sum")
     ]
     return max(scores, key=lambda score: score["hit1"])
 
 
-def compare_taught(trial: Trial, examples: Sequence[Task]) -> dict[str, Any]:
+def compare_taught(dataset: Dataset, examples: Sequence[Task]) -> dict[str, Any]:
     return {
-        "skillsurface": score_router(trial, trial.router(examples)),
-        "semantic-router": taught_peer(trial, examples),
-        "skills without examples": untaught_half(trial, examples),
+        "skillsurface": score_router(dataset, dataset.router(examples)),
+        "semantic-router": taught_peer(dataset, examples),
+        "skills without examples": untaught_half(dataset, examples),
     }
 
 
-def untaught_half(trial: Trial, examples: Sequence[Task]) -> dict[str, float]:
+def untaught_half(dataset: Dataset, examples: Sequence[Task]) -> dict[str, float]:
     """Teach every other skill, and score the tasks of the rest; then the other way round."""
     before, after = [], []
-    plain = trial.router()
+    plain = dataset.router()
     for parity in (0, 1):
-        taught = {skill.name for skill in trial.skills[parity::2]}
-        router = trial.router(task for task in examples if set(task.gold) <= taught)
-        for task in trial.tasks:
+        taught = {skill.name for skill in dataset.skills[parity::2]}
+        router = dataset.router(task for task in examples if set(task.gold) <= taught)
+        for task in dataset.tasks:
             if task.gold and not taught & set(task.gold):
                 before.append(plain.route(task.prompt).ranked[0].id in task.gold)
                 after.append(router.route(task.prompt).ranked[0].id in task.gold)
     return {"tasks": len(before), "hit1_before": fmean(before), "hit1_after": fmean(after)}
 
 
-def chatter(work: Path, crowded: Trial) -> dict[str, float]:
+def chatter(work: Path, crowded: Dataset) -> dict[str, float]:
     """The share of small talk that selects a skill, by library size."""
     messages = [task.prompt for task in read_tasks(HERE / "chatter.jsonl")]
     shares = {"messages": float(len(messages))}
@@ -78,7 +78,7 @@ def chatter(work: Path, crowded: Trial) -> dict[str, float]:
         roots = [
             write_library(work / f"chatter-{size}-{n}" / "skills", skills) for n, skills in enumerate(picks)
         ]
-        routers = [Trial(root, (), 0, ()).router() for root in roots]
+        routers = [Dataset(root, (), 0, ()).router() for root in roots]
         shares[str(size)] = fmean(
             bool(router.route(text).selected) for router in routers for text in messages
         )
@@ -99,9 +99,9 @@ def main() -> None:
     results = {
         "peers": {name: version(name) for name in ("bm25s", "semantic-router", "skillgrep")},
         "counter": alone["briefs"].router().counter.name,
-        "alone": {name: compare(trial) for name, trial in alone.items()},
+        "alone": {name: compare(dataset) for name, dataset in alone.items()},
         "with_examples": {name: compare_taught(alone[name], tasks) for name, tasks in examples.items()},
-        "among_distractors": {name: compare(trial) for name, trial in crowded.items()},
+        "among_distractors": {name: compare(dataset) for name, dataset in crowded.items()},
         "chatter": chatter(args.work, crowded["nvidia"]),
     }
     save(args.out, results)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from routing_trials import FOUR_SETS, Trial, prepare, save, score_router
+from routing_scores import FOUR_SETS, Dataset, prepare, save, score_router
 
 from skillsurface import Router
 from skillsurface.retrieval.config import DEFAULT_CONFIG, RetrievalConfig
@@ -19,8 +19,8 @@ from skillsurface.retrieval.config import DEFAULT_CONFIG, RetrievalConfig
 SIGNALS = ("phrase", "name", "own words", "own pairs", "best line", "referrals")
 
 
-def hit1s(trials: Mapping[str, Trial], routers: Mapping[str, Router]) -> dict[str, float]:
-    figures = {name: score_router(trial, routers[name])["hit1"] for name, trial in trials.items()}
+def hit1s(datasets: Mapping[str, Dataset], routers: Mapping[str, Router]) -> dict[str, float]:
+    figures = {name: score_router(dataset, routers[name])["hit1"] for name, dataset in datasets.items()}
     return figures | {"mean": fmean(figures.values())}
 
 
@@ -40,8 +40,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results/routing-designs.json")
     args = parser.parse_args()
 
-    trials = {name: prepare(args.data, args.work, name) for name in FOUR_SETS}
-    routers = {name: trial.router() for name, trial in trials.items()}
+    datasets = {name: prepare(args.data, args.work, name) for name in FOUR_SETS}
+    routers = {name: dataset.router() for name, dataset in datasets.items()}
     first_stage = {
         name: DEFAULT_CONFIG.retrieve_weights.get(name, 0) for name in DEFAULT_CONFIG.rerank_weights
     }
@@ -49,14 +49,14 @@ def main() -> None:
     configs["without reranking"] = replace(DEFAULT_CONFIG, rerank_weights=first_stage)
     results = {
         design: hit1s(
-            trials, {name: Router(r.library, r.settings, config=config) for name, r in routers.items()}
+            datasets, {name: Router(r.library, r.settings, config=config) for name, r in routers.items()}
         )
         for design, config in configs.items()
     }
     save(args.out, results)
     for encoder in args.encoder:
         results[encoder] = hit1s(
-            trials, {name: trial.router(encoder=encoder) for name, trial in trials.items()}
+            datasets, {name: dataset.router(encoder=encoder) for name, dataset in datasets.items()}
         )
         save(args.out, results)  # a large model takes a quarter of an hour
 

@@ -14,7 +14,7 @@ import Stemmer
 from routing_sets import Text
 from routing_vectors import default_encoder
 
-from skillsurface.retrieval.index.encoders import Vector
+from skillsurface.retrieval.index import Vector
 from skillsurface.settings import DEFAULT_ENCODER
 
 TOP = 5

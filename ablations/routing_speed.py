@@ -22,8 +22,8 @@ import faiss
 import numpy as np
 import onnxruntime
 from routing_peers import Rank, with_bm25s, with_semantic_router
+from routing_scores import save
 from routing_sets import Text, read_set_tasks, scaled_library, scaled_skills
-from routing_trials import save
 from routing_vectors import fill_vectors
 from tokenizers import Tokenizer
 

@@ -11,8 +11,7 @@ import numpy as np
 from routing_sets import real_skills, varied
 
 from skillsurface.library import Library
-from skillsurface.retrieval.index import IndexCache, quantisation
-from skillsurface.retrieval.index.corpus import Corpus
+from skillsurface.retrieval.index import Corpus, IndexCache, quantisation
 from skillsurface.retrieval.index.dense import DenseIndex, save_vectors
 from skillsurface.retrieval.index.encoders import Encoder, load_encoder, unit
 from skillsurface.settings import DEFAULT_ENCODER, Settings

@@ -26,10 +26,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 from routing_sets import read_set_tasks, scaled_library
+from served import Server
 
-from skillsurface.evaluation.statistics import percentile
 from skillsurface.library import open_library
 from skillsurface.router import Router
 from skillsurface.settings import Settings, demo_path, load_settings
@@ -42,7 +43,7 @@ KILLS = 3
 CLIENTS = 64
 EDIT_EVERY_SECONDS = 0.2
 
-Request = tuple[str, dict[str, Any] | None]
+HttpCall = tuple[str, dict[str, Any] | None]
 """A path, and the body if it is a POST."""
 
 
@@ -56,29 +57,14 @@ class Load:
 
 @contextlib.contextmanager
 def served(settings: Settings) -> Iterator[tuple[psutil.Process, int]]:
-    command = [sys.executable, "-m", "skillsurface", "serve", "--port", "0", f"--skills={settings.skills[0]}"]
-    folders = {"SKILLSURFACE_CACHE": str(settings.cache), "SKILLSURFACE_DATA": str(settings.data)}
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, encoding="utf-8", env=os.environ | folders
-    ) as server:
-        try:
-            said = "".join(
-                itertools.takewhile(lambda line: not line.startswith("Ready"), server.stderr or ())
-            )
-            if server.poll() is not None or not (port := re.search(r"127\.0\.0\.1:(\d+)", said)):
-                raise SystemExit(said)
-            threading.Thread(target=pass_on, args=(server.stderr,), daemon=True).start()
-            yield psutil.Process(server.pid), int(port[1])
-        finally:
-            server.kill()
+    server = Server(f"--skills={settings.skills[0]}", cache=settings.cache, data=settings.data)
+    said = len(server.log)
+    with contextlib.closing(server):
+        yield server.process, server.port
+    sys.stderr.writelines(server.log[said:])
 
 
-def pass_on(log: Iterator[str]) -> None:
-    with contextlib.suppress(ValueError):  # it is closed when the server is killed
-        sys.stderr.writelines(log)
-
-
-async def client(port: int, next_request: Callable[[], Request], until: float, load: Load) -> None:
+async def client(port: int, next_request: Callable[[], HttpCall], until: float, load: Load) -> None:
     """Bare HTTP/1.1 on one connection, since a full client would take the cores that it is measuring."""
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     try:
@@ -104,7 +90,7 @@ async def client(port: int, next_request: Callable[[], Request], until: float, l
         writer.close()
 
 
-def run_clients(port: int, count: int, seconds: float, next_request: Callable[[], Request]) -> Load:
+def run_clients(port: int, count: int, seconds: float, next_request: Callable[[], HttpCall]) -> Load:
     async def together() -> None:
         until = time.perf_counter() + seconds
         await asyncio.gather(*(client(port, next_request, until, load) for _ in range(count)))
@@ -181,14 +167,14 @@ def edit(root: Path, step: int, chance: random.Random) -> None:
 def churn(settings: Settings, task: Callable[[], str], seconds: float) -> dict[str, Any]:
     root, chance = settings.skills[0], random.Random(0)
     ids = sorted(folder.name for folder in root.iterdir())
-    kinds: list[Callable[[], Request]] = [
+    kinds: list[Callable[[], HttpCall]] = [
         lambda: ("/v1/route", {"task": task()}),
         lambda: ("/v1/prompt", {"task": task()}),
         lambda: (f"/v1/skills/{random.choice(ids)}", None),  # 404 once it is deleted
         lambda: ("/v1/skills?limit=20", None),
     ]
 
-    def any_request() -> Request:
+    def any_request() -> HttpCall:
         (make,) = random.choices(kinds, weights=(6, 2, 1, 1))
         return make()
 
@@ -207,9 +193,7 @@ def churn(settings: Settings, task: Callable[[], str], seconds: float) -> dict[s
         "edits": len(memory),
         "library_versions_seen": len(load.versions),
         "statuses": dict(load.statuses),
-        "milliseconds": {
-            f"p{rank}": round((percentile(load.seconds, rank) or 0) * 1000) for rank in (50, 99)
-        },
+        "milliseconds": {f"p{rank}": round(np.percentile(load.seconds, rank) * 1000) for rank in (50, 99)},
         "median_resident_mb_by_sixth": [round(statistics.median(part)) for part in sixths if part],
         "peak_resident_mb": max(memory),
     }

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from routing_trials import hit_rates, prepare
+from routing_scores import hit_rates, prepare
 from store_rig import SEARCHES, Database, arguments, recorded
 
 from skillsurface.live import open_live
@@ -17,9 +17,9 @@ from skillsurface.store.publish import push
 
 def main() -> None:
     given = arguments(__doc__, "store-accuracy.json").parse_args()
-    trial = prepare(given.data, given.work, "nvidia", distractors=True)
-    tasks = [task for task in trial.tasks if task.gold]
-    local = trial.router()
+    dataset = prepare(given.data, given.work, "nvidia", distractors=True)
+    tasks = [task for task in dataset.tasks if task.gold]
+    local = dataset.router()
     with Database() as database, recorded(given.out, database) as results, contextlib.ExitStack() as stack:
         settings = replace(local.settings, store=database.url)
         results["skills"] = push(local.library, settings).version.size
@@ -40,7 +40,7 @@ def main() -> None:
             positions = [[position_of(match.path) for match in ranking.ranked] for ranking in rankings]
             firsts[name] = [ranked[0] for ranked in positions]
             same = fmean(a == b for a, b in zip(firsts[name], firsts["folder"], strict=True))
-            results[name] = hit_rates(trial, zip(tasks, positions, strict=True)) | {"same_first_pick": same}
+            results[name] = hit_rates(dataset, zip(tasks, positions, strict=True)) | {"same_first_pick": same}
         stack.close()
         results["hnsw_scans"] = database.hnsw_scans()
 

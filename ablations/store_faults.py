@@ -17,7 +17,7 @@ from typing import Any
 from urllib.error import HTTPError
 
 from routing_sets import read_set_tasks, scaled_library
-from store_rig import SEARCHES, Database, Replica, arguments, recorded, seconds_until
+from store_rig import SEARCHES, Database, ReplicaServer, arguments, recorded, seconds_until
 
 from skillsurface.library import Library, open_library
 from skillsurface.settings import Settings, load_settings
@@ -30,13 +30,13 @@ MIX = {"/v1/route": 7, "/v1/prompt": 2, "/v1/feedback": 1}
 class Traffic:
     """Clients that send each request to either replica, as a balancer would, and never retry."""
 
-    def __init__(self, replicas: dict[str, Replica], tasks: list[str], skills: list[str]) -> None:
+    def __init__(self, replicas: dict[str, ReplicaServer], tasks: list[str], skills: list[str]) -> None:
         self._replicas, self._tasks, self._skills = replicas, tasks, skills
         self._lock = threading.Lock()
         self.phase = "steady"
         self.outcomes: dict[str, Counter[str]] = defaultdict(Counter)
         self.acknowledged: dict[str, str] = {}
-        self.killed: set[Replica] = set()
+        self.killed: set[ReplicaServer] = set()
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -60,7 +60,7 @@ class Traffic:
             with self._lock:
                 self.outcomes[self.phase][f"{path} {outcome}"] += 1
 
-    def _send(self, replica: Replica, path: str, chance: random.Random) -> str:
+    def _send(self, replica: ReplicaServer, path: str, chance: random.Random) -> str:
         try:
             if path != "/v1/feedback":
                 return f"200 {replica.ask(path, task=chance.choice(self._tasks))['retrieval']}"
@@ -78,7 +78,7 @@ class Traffic:
 
 def faults(
     traffic: Traffic,
-    replicas: dict[str, Replica],
+    replicas: dict[str, ReplicaServer],
     database: Database,
     publish: Callable[[], str],
     pause: float,
@@ -95,7 +95,7 @@ def faults(
     traffic.phase = "replica killed"
     traffic.killed.add(replicas["replica"])
     replicas["replica"].close()
-    replicas["replica"] = Replica(database.url, "replica")
+    replicas["replica"] = ReplicaServer(database.url, "replica")
     seconds["new_replica_ready"] = round(replicas["replica"].ready_seconds, 2)
     time.sleep(pause)
 
@@ -110,10 +110,10 @@ def faults(
     return seconds
 
 
-def audit(traffic: Traffic, replicas: dict[str, Replica], database: Database) -> dict[str, Any]:
+def audit(traffic: Traffic, replicas: dict[str, ReplicaServer], database: Database) -> dict[str, Any]:
     """A replica has caught up once it follows one last verdict, since they are learned in order."""
 
-    def follows(replica: Replica, task: str, skill: str) -> bool:
+    def follows(replica: ReplicaServer, task: str, skill: str) -> bool:
         return bool(replica.ask("/v1/route", task=task, top=1)["ranked"][0]["id"] == skill)
 
     verdicts = traffic.acknowledged
@@ -136,9 +136,9 @@ def run(
 ) -> dict[str, Any]:
     earlier = replace(library, skills=library.skills[:-20])
     push(earlier, settings)
-    replicas: dict[str, Replica] = {}
+    replicas: dict[str, ReplicaServer] = {}
     try:
-        replicas |= ((search, Replica(database.url, search)) for search in SEARCHES)
+        replicas |= ((search, ReplicaServer(database.url, search)) for search in SEARCHES)
         traffic = Traffic(replicas, tasks, [skill.id for skill in earlier.skills[:200]])
         with traffic.running():
             seconds = faults(

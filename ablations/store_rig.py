@@ -2,22 +2,18 @@
 
 import argparse
 import contextlib
-import itertools
 import json
 import os
-import re
 import subprocess
-import sys
 import tempfile
-import threading
 import time
-import urllib.request
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 import psutil
 import psycopg
+from served import Server
 
 from skillsurface.textfiles import write_text
 
@@ -54,39 +50,16 @@ class Database:
         return sum(map(cpu_seconds, [server, *server.children()]))
 
 
-class Replica:
+class ReplicaServer(Server):
     """`skillsurface serve --store`, as on a new machine: it has the model, and no index."""
 
     def __init__(self, url: str, search: str) -> None:
         self._home = tempfile.TemporaryDirectory()
-        command = [sys.executable, "-m", "skillsurface", "serve", "--port", "0", "--dense-search", search]
-        folders = dict.fromkeys(("SKILLSURFACE_CACHE", "SKILLSURFACE_DATA"), self._home.name)
-        variables = os.environ | folders | {"SKILLSURFACE_STORE": url}
-        started = time.perf_counter()
-        self.process = psutil.Popen(command, stderr=subprocess.PIPE, encoding="utf-8", env=variables)
-        self.log = list(itertools.takewhile(lambda line: not line.startswith("Ready"), self.process.stderr))
-        self.ready_seconds = time.perf_counter() - started
-        if self.process.poll() is not None or not (port := re.search(r"127\.0\.0\.1:(\d+)", self.log[0])):
-            raise SystemExit("".join(self.log))
-        self.port = int(port[1])
-        threading.Thread(target=self.log.extend, args=(self.process.stderr,), daemon=True).start()
-
-    def ask(self, path: str, **body: object) -> dict[str, Any]:
-        data = json.dumps(body).encode() if body else None
-        request = urllib.request.Request(
-            f"http://127.0.0.1:{self.port}{path}", data, {"Content-Type": "application/json"}
-        )
-        with _DIRECT.open(request, timeout=120) as response:
-            return dict(json.load(response))
+        super().__init__("--dense-search", search, store=url, cache=self._home.name, data=self._home.name)
 
     def close(self) -> None:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            self.process.kill()
-        self.process.wait()
+        super().close()
         self._home.cleanup()
-
-
-_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def cpu_seconds(process: psutil.Process) -> float:

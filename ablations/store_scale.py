@@ -16,12 +16,10 @@ from typing import Any, TypeVar
 import psutil
 from routing_sets import read_set_tasks, scaled_library
 from routing_vectors import default_encoder, fill_vectors
-from store_rig import SEARCHES, Database, Replica, arguments, cpu_seconds, recorded, seconds_until
+from store_rig import SEARCHES, Database, ReplicaServer, arguments, cpu_seconds, recorded, seconds_until
 
 from skillsurface.library import Library, open_library
-from skillsurface.retrieval.index.corpus import Corpus
-from skillsurface.retrieval.index.dense import DenseIndex
-from skillsurface.retrieval.index.segments import SegmentStore
+from skillsurface.retrieval.index import Corpus, DenseIndex, SegmentStore
 from skillsurface.settings import Settings, load_settings
 from skillsurface.store.publish import push
 
@@ -52,7 +50,7 @@ def pushed(library: Library, settings: Settings, database: Database) -> dict[str
     return cost | {"embedded": outcome.embedded, "kb_sent": round(outcome.bytes_sent / 1e3, 1)}
 
 
-def serving(replica: Replica, database: Database, path: str, tasks: Sequence[str]) -> dict[str, float]:
+def serving(replica: ReplicaServer, database: Database, path: str, tasks: Sequence[str]) -> dict[str, float]:
     """Milliseconds for a request, from one client."""
     before = cpu_seconds(replica.process), database.cpu_seconds()
     waits = []
@@ -106,7 +104,7 @@ def main() -> None:
         for search in SEARCHES:
             before = database.cpu_seconds()
             replica = replicas[search] = stack.enter_context(
-                contextlib.closing(Replica(database.url, search))
+                contextlib.closing(ReplicaServer(database.url, search))
             )
             ready_cpu = cpu_seconds(replica.process) + database.cpu_seconds() - before
             results[search] = {

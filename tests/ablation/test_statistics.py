@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from skillsurface.evaluation.statistics import cluster_interval, paired_difference, percentile, sign_test
+from skillsurface.evaluation import cluster_interval, paired_difference, sign_test
 
 
 def by_task(rows):
@@ -70,8 +70,9 @@ def test_only_shared_tasks_are_paired():
     assert paired_difference({"a": [1]}, {"b": [1]}) is None
 
 
-@pytest.mark.parametrize("size", [1, 2, 7, 100])
-def test_percentiles_agree_with_scipy(size):
-    values = np.random.default_rng(size).exponential(size=size)
-    for percent in (50, 95):
-        assert percentile(values, percent) == pytest.approx(stats.scoreatpercentile(values, percent))
+@pytest.mark.parametrize("size", [2, 3, 7, 5000])
+def test_the_interval_of_a_difference_is_students_at_any_size(size):
+    gaps = np.random.default_rng(size).random(size) / 50
+    ours = paired_difference(by_task(gaps), by_task([0.0] * size))
+    theirs = stats.ttest_1samp(gaps, 0).confidence_interval()
+    assert ours.high - ours.low == pytest.approx(theirs.high - theirs.low, rel=1e-5)

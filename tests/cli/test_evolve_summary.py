@@ -5,18 +5,18 @@ from pathlib import Path
 import pytest
 
 from skillsurface.cli.evolve import _print_summary
-from skillsurface.evaluation.statistics import paired_difference
-from skillsurface.evolve.results import Comparison, Summary
+from skillsurface.evaluation import paired_difference
+from skillsurface.evolve.results import BeforeAfter, EvolveSummary
 
 
 def compared(before, after):
     difference = paired_difference({"a": after[:1], "b": after[1:]}, {"a": before[:1], "b": before[1:]})
-    return Comparison(sum(before) / 2, sum(after) / 2, difference)
+    return BeforeAfter(sum(before) / 2, sum(after) / 2, difference)
 
 
 @pytest.mark.parametrize(("after", "warned"), [([0, 0], True), ([1, 0], False), ([1, 1], False)])
 def test_a_loss_on_the_test_tasks_is_a_warning(capsys, after, warned):
-    summary = Summary(
+    summary = EvolveSummary(
         objective="routing",
         executor="router",
         retrieval="full",

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from skillsurface.exposure import Shown, Surfaces
 from skillsurface.library import Skill
 from skillsurface.planner import StandIn
-from skillsurface.planner.reading import Visible, read_prompt
+from skillsurface.planner.parsing import Visible, read_prompt
 from skillsurface.settings import MODES
 
 BODY_ONLY_TASK = "Shift each cue of the SRT file by an offset of three seconds"

@@ -1,13 +1,13 @@
 """One trial of one task in one arm, and how it is scored."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 from skillsurface.ablation.arms import Arm
+from skillsurface.evaluation import Outcome, outcome_of
 from skillsurface.planner import Trace
 from skillsurface.tasks import Task
 
-Outcome = Literal["correct", "misroute", "discovery_failure", "false_fire", "undecided", "declined", "error"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 UNSCORED: tuple[Outcome, ...] = ("declined", "error")
 """The provider's doing, and so neither a hit nor a miss."""
@@ -51,18 +51,4 @@ class Cell:
 
     @property
     def outcome(self) -> Outcome:
-        return judge(self.task, self.trace)
-
-
-def judge(task: Task, trace: Trace) -> Outcome:
-    if trace.error is not None:
-        return "error"
-    if trace.ending in ("refused", "truncated"):
-        return "declined"
-    if trace.choice is None and task.gold:
-        return "discovery_failure"
-    if trace.ending == "turn_cap":
-        return "undecided"
-    if task.accepts(trace.choice):
-        return "correct"
-    return "misroute" if task.gold else "false_fire"
+        return outcome_of(self.task, self.trace)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from skillsurface.ablation.arms import Arm
-from skillsurface.ablation.summary import Summary
-from skillsurface.evaluation.statistics import Estimate
+from skillsurface.ablation.summary import AblationSummary
+from skillsurface.evaluation import Interval
 
 _LINE, _CHARACTER, _GAP = 15, 7.6, 10  # a label's height and letter width, and its distance from its dot
 
@@ -15,7 +15,7 @@ _Box = tuple[float, float, float, float]
 
 class _Result(NamedTuple):
     arm: Arm
-    score: Estimate
+    score: Interval
     tokens: float
 
 
@@ -76,7 +76,7 @@ class Chart:
     points: list[Point]
 
 
-def lay_out(summary: Summary) -> list[Chart]:
+def lay_out(summary: AblationSummary) -> list[Chart]:
     """One for each budget and size that was scored, all on the same scales. One chart for all is a tangle."""
     panels: dict[str, list[_Result]] = {}
     for entry in summary.arms:

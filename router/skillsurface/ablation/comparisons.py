@@ -10,14 +10,14 @@ from skillsurface.ablation.arms import Arm
 from skillsurface.ablation.cell import UNSCORED, Cell
 from skillsurface.ablation.experiment import Experiment
 from skillsurface.ablation.metrics import scores
-from skillsurface.evaluation.statistics import Difference, paired_difference
+from skillsurface.evaluation import Difference, paired_difference
 from skillsurface.exposure import Prompt
 
 CellsByArm = Mapping[Arm, Sequence[Cell]]
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ArmComparison:
     arm: str
     against: str
     difference: Difference
@@ -39,11 +39,11 @@ class Setback:
     """Whether that choice was inline while no gold skill was."""
 
 
-def compare(cells: CellsByArm) -> list[Comparison]:
+def compare(cells: CellsByArm) -> list[ArmComparison]:
     """Each pair of arms that differ in one setting. The study's `default` is the baseline of its pairs."""
     scored = {arm: scores(cells[arm]) for arm in sorted(cells, key=lambda arm: arm.mode != "default")}
     return [
-        Comparison(arm.name, baseline.name, difference)
+        ArmComparison(arm.name, baseline.name, difference)
         for baseline, arm in itertools.combinations(scored, 2)
         if arm.differs_in_one_setting(baseline)
         and (difference := paired_difference(scored[arm], scored[baseline]))

@@ -7,6 +7,7 @@ from typing import Any
 from skillsurface.ablation.arms import Arm, libraries_of_size
 from skillsurface.ablation.cell import CellKey
 from skillsurface.errors import InputError, SettingsError
+from skillsurface.evaluation import located
 from skillsurface.exposure import RANKED_MODES, Prompt, Shown
 from skillsurface.library import Library
 from skillsurface.models import Prices
@@ -102,7 +103,8 @@ def prepare(
                     continue
                 framing = _framing(router, planner, arm)
                 for task in served:
-                    prompt = _prompt(router, arm, task)
+                    with located(task):
+                        prompt = router.prompt(task.prompt, mode=arm.mode, budget=arm.budget)
                     # Most tasks are shown the same skills, and a long list is worth holding once.
                     prompt = replace(prompt, skills=shown.setdefault(prompt.skills, prompt.skills))
                     conditions[arm][task.id] = Condition(arm, task, prompt, planner, framing)
@@ -124,10 +126,3 @@ def _framing(router: Router, planner: Planner, arm: Arm) -> int:
         return 0
     prompt = router.prompt(mode=arm.mode, budget=arm.budget)
     return max(0, router.counter.count(planner.opening_prompt(prompt, "").text) - prompt.tokens.total)
-
-
-def _prompt(router: Router, arm: Arm, task: Task) -> Prompt:
-    try:
-        return router.prompt(task.prompt, mode=arm.mode, budget=arm.budget)
-    except InputError as error:
-        raise type(error)(f"{task.source}: {error}") from error

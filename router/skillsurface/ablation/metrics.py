@@ -5,9 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from skillsurface.ablation.cell import OUTCOMES, UNSCORED, Cell, Outcome
+import numpy as np
+
+from skillsurface.ablation.cell import OUTCOMES, UNSCORED, Cell
 from skillsurface.ablation.experiment import Condition
-from skillsurface.evaluation.statistics import Estimate, cluster_interval, percentile
+from skillsurface.evaluation import Interval, Outcome, cluster_interval
 from skillsurface.models import Prices, cost
 
 
@@ -58,10 +60,10 @@ class Confusion:
 
 
 @dataclass(frozen=True)
-class Metrics:
+class ArmMetrics:
     """`usage`, `latency` and `tool_calls` are None unless a model ran."""
 
-    accuracy: Estimate | None
+    accuracy: Interval | None
     outcomes: Mapping[Outcome, int]
     gold_never_shown: int
     """Misses in which neither the prompt nor a search showed a gold skill."""
@@ -88,12 +90,12 @@ def measure(
     conditions: Collection[Condition],
     prices: Prices | None,
     is_warm: Callable[[Cell], bool],
-) -> Metrics:
+) -> ArmMetrics:
     counts = Counter(cell.outcome for cell in cells)
     scored = [cell for cell in cells if cell.outcome not in UNSCORED]
     timed = [cell for cell in scored if not cell.trace.proxy]
     confusion = Counter((c.task.gold, c.task.avoid, c.trace.choice, c.outcome) for c in scored)
-    return Metrics(
+    return ArmMetrics(
         accuracy=cluster_interval(scores(cells)),
         outcomes={outcome: counts[outcome] for outcome in OUTCOMES},
         gold_never_shown=sum(map(_gold_never_shown, scored)),
@@ -140,7 +142,12 @@ def _latencies(cells: Sequence[Cell], is_warm: Callable[[Cell], bool]) -> dict[s
     seconds: dict[str, list[float]] = {"cold": [], "warm": []}
     for cell in cells:
         seconds["warm" if is_warm(cell) else "cold"].append(cell.trace.seconds or 0.0)
-    return {key: Latency(len(s), percentile(s, 50), percentile(s, 95)) for key, s in seconds.items()}
+    return {key: _latency(times) for key, times in seconds.items()}
+
+
+def _latency(seconds: Sequence[float]) -> Latency:
+    median, p95 = np.percentile(seconds, (50, 95)).tolist() if seconds else (None, None)
+    return Latency(len(seconds), median, p95)
 
 
 def _tool_calls(cells: Sequence[Cell]) -> dict[str, float]:

@@ -8,14 +8,14 @@ from skillsurface.ablation.cell import Cell
 from skillsurface.ablation.folder import REPORT, RESULTS_TABLE, SUMMARY, SUMMARY_TABLE
 from skillsurface.ablation.report import render
 from skillsurface.ablation.runner import Run
-from skillsurface.ablation.summary import ArmSummary, Summary, cache_test
+from skillsurface.ablation.summary import AblationSummary, ArmSummary, cache_test
 from skillsurface.models import cost
 from skillsurface.tasks import write_csv
 from skillsurface.tasks.rows import join_skills
 from skillsurface.textfiles import write_text
 
 
-def write_outputs(folder: Path, run: Run, summary: Summary) -> None:
+def write_outputs(folder: Path, run: Run, summary: AblationSummary) -> None:
     write_text(folder / SUMMARY, json.dumps(summary.to_json(), ensure_ascii=False, indent=2) + "\n")
     # Rows get pasted elsewhere, so each says whose it is.
     whose = {"model": summary.model, "proxy": summary.proxy}

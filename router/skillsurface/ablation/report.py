@@ -10,12 +10,13 @@ from typing import Any
 import jinja2
 
 from skillsurface.ablation import chart, tables
-from skillsurface.ablation.cell import MEANINGS, UNSCORED, Cell, Outcome
+from skillsurface.ablation.cell import MEANINGS, UNSCORED, Cell
 from skillsurface.ablation.experiment import Condition
-from skillsurface.ablation.metrics import Metrics
+from skillsurface.ablation.metrics import ArmMetrics
 from skillsurface.ablation.runner import Run
-from skillsurface.ablation.summary import Summary, cache_test
+from skillsurface.ablation.summary import AblationSummary, cache_test
 from skillsurface.ablation.tables import NO_SKILL, Table
+from skillsurface.evaluation import Outcome
 from skillsurface.tasks import Task
 
 _MOST_SKILL_ROWS = 50
@@ -73,7 +74,7 @@ class Texts:
         return {"texts": texts, "pieces": list(self._pieces)}
 
 
-def render(run: Run, summary: Summary) -> str:
+def render(run: Run, summary: AblationSummary) -> str:
     grid = _grid(run)
     return _template().render(
         summary=summary,
@@ -116,7 +117,7 @@ def _grid(run: Run) -> list[tuple[Task, list[Square]]]:
     return grid
 
 
-def _share_table(summary: Summary) -> Table:
+def _share_table(summary: AblationSummary) -> Table:
     shares = [metrics.tokens.skills for _, metrics in summary.measured]
     skills = {skill for arm in shares for skill in arm}
     dearest = sorted(skills, key=lambda skill: (-max(arm.get(skill, 0) for arm in shares), skill))
@@ -129,7 +130,7 @@ def _share_table(summary: Summary) -> Table:
     return Table(title, ["Skill", *(name for name, _ in summary.measured)], rows, range(1, len(shares) + 1))
 
 
-def _matrix(metrics: Metrics) -> Matrix | None:
+def _matrix(metrics: ArmMetrics) -> Matrix | None:
     """None if it would be empty, or too wide to read."""
     rows: dict[str, dict[str, tuple[int, Outcome]]] = {}
     for entry in sorted(

@@ -1,9 +1,6 @@
 """Runs the cells that are still missing, within a spending cap, and stops when going on is useless."""
 
 import itertools
-import queue
-import threading
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,14 +9,14 @@ from skillsurface.ablation.estimate import expected_usage, how_to_price
 from skillsurface.ablation.experiment import Condition, Experiment
 from skillsurface.ablation.folder import RunFolder
 from skillsurface.errors import SettingsError
+from skillsurface.evaluation import run_suite
 from skillsurface.models import Usage, cost
+from skillsurface.progress import Progress
 
 MAX_ERRORS_IN_A_ROW = 8
 """After this many, the rest of an arm is left for a later run."""
 
 StopCause = Literal["provider", "cap", "interrupt"]
-Progress = Callable[[int, int], None]
-"""Told how many cells are done, and of how many."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Stop:
+class EarlyStop:
     cause: StopCause
     message: str
 
@@ -44,7 +41,7 @@ class Run:
     """The latest attempt at each."""
     usage: Usage = field(default_factory=Usage)
     """Of every attempt, since a failed one is paid for too."""
-    stop: Stop | None = None
+    stop: EarlyStop | None = None
 
     def add(self, cell: Cell) -> None:
         self.cells[cell.key] = cell
@@ -76,82 +73,70 @@ def finish(run: Run, folder: RunFolder, limits: Limits, progress: Progress) -> N
     planner = run.experiment.planner
     if limits.max_cost is not None and run.cost is None and not planner.is_proxy:
         raise SettingsError(f"--max-cost needs the model's prices. {how_to_price(planner.name)}")
-    _Runner(run, folder, limits, progress).work()
+    pending, total = run.pending(), run.experiment.size
+    done = total - len(pending)
+    progress(done, total)
+    scheduler = _Scheduler(run, limits.max_cost)
+    try:
+        for _, arm in itertools.groupby(pending, key=lambda case: case[0].arm):
+            scheduler.start_arm()
+            for cell in run_suite(
+                list(arm), scheduler.ask, threads=limits.concurrency, admit=scheduler.admit
+            ):
+                folder.save(cell)
+                scheduler.record(cell)
+                progress(done := done + 1, total)
+    except KeyboardInterrupt:
+        run.stop = EarlyStop("interrupt", "Interrupted.")
 
 
-class _Runner:
-    """Only the calling thread touches the run and the folder; the workers just ask the planner."""
+class _Scheduler:
+    """Decides when a cell may start."""
 
-    def __init__(self, run: Run, folder: RunFolder, limits: Limits, progress: Progress) -> None:
-        self._run, self._folder, self._limits, self._progress = run, folder, limits, progress
-        self._pending = run.pending()
-        self._done = run.experiment.size - len(self._pending)
-        self._finished: queue.SimpleQueue[Cell | Exception] = queue.SimpleQueue()
-        self._in_flight = 0
-        self._errors_in_a_row = 0
-        self._dearest = 0.0
-        self._sent: set[tuple[str, bool]] = set()
+    def __init__(self, run: Run, max_cost: float | None) -> None:
+        self._run, self._max_cost = run, max_cost
+        self._firsts: dict[tuple[str, bool], CellKey] = {}
+        self._priming = False
+        self.start_arm()
 
-    def work(self) -> None:
-        self._progress(self._done, self._run.experiment.size)
-        try:
-            for _, cells in itertools.groupby(self._pending, key=lambda pending: pending[0].arm):
-                self._work_on_arm(cells)
-        except KeyboardInterrupt:
-            self._run.stop = Stop("interrupt", "Interrupted.")
-
-    def _work_on_arm(self, cells: Iterable[tuple[Condition, int]]) -> None:
+    def start_arm(self) -> None:
         self._errors_in_a_row, self._dearest = 0, 0.0
-        for condition, trial in cells:
-            self._wait_until(self._limits.concurrency - 1)
-            while self._in_flight and not self._affordable(condition):
-                self._wait_until(self._in_flight - 1)
-            if not self._run.stop and not self._affordable(condition):
-                spent = f"${self._run.cost:.4f} of the ${self._limits.max_cost:g} cap is spent"
-                self._run.stop = Stop("cap", f"{spent}, and the next cell could pass it. Raise --max-cost.")
-            if self._run.stop or self._errors_in_a_row >= MAX_ERRORS_IN_A_ROW:
-                break
-            first = condition.prefix not in self._sent
-            self._sent.add(condition.prefix)
-            self._in_flight += 1
-            # A daemon, so that Ctrl-C does not wait for a slow reply.
-            threading.Thread(target=self._ask, args=(condition, trial, first), daemon=True).start()
-            if first:  # it fills the cache for the others, and finds a wrong key with one request
-                self._wait_until(0)
-        self._wait_until(0)
 
-    def _affordable(self, condition: Condition) -> bool:
-        """Whether the cap holds if this cell, and each in flight, is as dear as any so far in the arm."""
-        spent, cap = self._run.cost, self._limits.max_cost
-        if cap is None or spent is None:
-            return True
-        expected = cost(expected_usage(condition, cached=False), self._run.experiment.prices) or 0.0
-        return spent + (self._in_flight + 1) * (self._dearest or expected) <= cap
+    def admit(self, case: tuple[Condition, int], running: int) -> bool:
+        condition, trial = case
+        if self._run.stop or (running and self._priming):
+            return False
+        if not self._affordable(condition, running):
+            if not running:
+                spent = f"${self._run.cost:.4f} of the ${self._max_cost:g} cap is spent"
+                self._run.stop = EarlyStop(
+                    "cap", f"{spent}, and the next cell could pass it. Raise --max-cost."
+                )
+            return False
+        if self._errors_in_a_row >= MAX_ERRORS_IN_A_ROW:
+            return False
+        # The first with each prefix fills the cache for the others, and finds a wrong key with one request.
+        self._priming = condition.prefix not in self._firsts
+        self._firsts.setdefault(condition.prefix, condition.key(trial))
+        return True
 
-    def _ask(self, condition: Condition, trial: int, first: bool) -> None:
-        try:
-            trace = condition.planner.plan(condition.prompt, condition.task.prompt)
-            self._finished.put(Cell(condition.arm, condition.task, trial, trace, first))
-        except Exception as error:  # noqa: BLE001 - raised again in the calling thread
-            self._finished.put(error)
+    def ask(self, case: tuple[Condition, int]) -> Cell:
+        condition, trial = case
+        trace = condition.planner.plan(condition.prompt, condition.task.prompt)
+        first = self._firsts[condition.prefix] == condition.key(trial)
+        return Cell(condition.arm, condition.task, trial, trace, first)
 
-    def _wait_until(self, in_flight: int) -> None:
-        while self._in_flight > in_flight or not self._finished.empty():
-            try:
-                cell = self._finished.get(timeout=0.25)  # Windows cannot interrupt an endless wait
-            except queue.Empty:
-                continue
-            self._in_flight -= 1
-            if isinstance(cell, Exception):
-                raise cell
-            self._record(cell)
-
-    def _record(self, cell: Cell) -> None:
-        self._folder.save(cell)
+    def record(self, cell: Cell) -> None:
         self._run.add(cell)
         self._dearest = max(self._dearest, cost(cell.trace.usage, self._run.experiment.prices) or 0.0)
         self._errors_in_a_row = self._errors_in_a_row + 1 if cell.outcome == "error" else 0
         if cell.trace.fatal:
-            self._run.stop = Stop("provider", cell.trace.error or "The provider failed.")
-        self._done += 1
-        self._progress(self._done, self._run.experiment.size)
+            self._run.stop = EarlyStop("provider", cell.trace.error or "The provider failed.")
+
+    def _affordable(self, condition: Condition, running: int) -> bool:
+        """Whether the cap holds if this cell, and each one running, is as dear as any so far in the arm."""
+        spent = self._run.cost
+        if self._max_cost is None or spent is None:
+            return True
+        expected = cost(expected_usage(condition, cached=False), self._run.experiment.prices) or 0.0
+        return spent + (running + 1) * (self._dearest or expected) <= self._max_cost

@@ -6,9 +6,9 @@ from typing import Any
 
 from skillsurface.ablation.arms import Arm
 from skillsurface.ablation.cell import PROXY_NOTE, SELECTION_NOTE, Cell
-from skillsurface.ablation.comparisons import Comparison, Setback, compare, identical_arms, setbacks
+from skillsurface.ablation.comparisons import ArmComparison, Setback, compare, identical_arms, setbacks
 from skillsurface.ablation.estimate import ASSUMPTION, ArmEstimate, estimate, how_to_price
-from skillsurface.ablation.metrics import Metrics, measure
+from skillsurface.ablation.metrics import ArmMetrics, measure
 from skillsurface.ablation.runner import Run
 
 VERSION = 1
@@ -19,7 +19,7 @@ _UNREPORTED_CACHE_NOTE = "The provider reported no cached input, so cold means a
 @dataclass(frozen=True)
 class ArmSummary:
     arm: Arm
-    metrics: Metrics | None
+    metrics: ArmMetrics | None
     """None if the arm does not fit its budget."""
     unfit: str | None = None
     identical_to: Sequence[str] = ()
@@ -32,7 +32,7 @@ class ArmSummary:
 
 
 @dataclass(frozen=True)
-class Summary:
+class AblationSummary:
     model: str
     proxy: bool
     notes: Sequence[str]
@@ -49,11 +49,11 @@ class Summary:
     stopped: str | None
     cost: float | None
     arms: Sequence[ArmSummary]
-    differences: Sequence[Comparison]
+    differences: Sequence[ArmComparison]
     worse_with_more_exposure: Sequence[Setback]
 
     @property
-    def measured(self) -> list[tuple[str, Metrics]]:
+    def measured(self) -> list[tuple[str, ArmMetrics]]:
         return [(arm.arm.name, arm.metrics) for arm in self.arms if arm.metrics]
 
     @property
@@ -110,7 +110,7 @@ def preview(run: Run) -> Preview:
     )
 
 
-def summarise(run: Run) -> Summary:
+def summarise(run: Run) -> AblationSummary:
     experiment = run.experiment
     cells: dict[Arm, list[Cell]] = {arm: [] for arm in experiment.conditions}
     for cell in run.ordered():
@@ -123,7 +123,7 @@ def summarise(run: Run) -> Summary:
         metrics = measure(cells[arm], experiment.conditions[arm].values(), experiment.prices, is_warm)
         return ArmSummary(arm, metrics, identical_to=identical[arm])
 
-    return Summary(
+    return AblationSummary(
         model=experiment.planner.name,
         proxy=experiment.planner.is_proxy,
         notes=_notes(run),

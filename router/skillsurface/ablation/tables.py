@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from skillsurface.ablation.cell import Outcome
 from skillsurface.ablation.comparisons import Setback
-from skillsurface.ablation.metrics import Latency, Metrics
-from skillsurface.ablation.summary import Preview, Summary
+from skillsurface.ablation.metrics import ArmMetrics, Latency
+from skillsurface.ablation.summary import AblationSummary, Preview
+from skillsurface.evaluation import Outcome
 
 NO_SKILL = "no skill"
 _NOTHING = "-"
@@ -29,7 +29,7 @@ class Table:
     """For each row, the task and the arm whose trace explains it."""
 
 
-def headline(summary: Summary) -> str:
+def headline(summary: AblationSummary) -> str:
     planner = f"{summary.model} (a proxy, not a model)" if summary.proxy else summary.model
     sizes = (
         counted(summary.skills, "skill"),
@@ -39,7 +39,7 @@ def headline(summary: Summary) -> str:
     return f"{planner}: {', '.join(sizes)}"
 
 
-def accuracy_table(summary: Summary) -> Table:
+def accuracy_table(summary: AblationSummary) -> Table:
     seen = {
         outcome for _, metrics in summary.measured for outcome, count in metrics.outcomes.items() if count
     }
@@ -54,7 +54,7 @@ def accuracy_table(summary: Summary) -> Table:
     return Table("Selection (proxy)" if summary.proxy else "Selection", header, rows, range(1, len(header)))
 
 
-def token_table(summary: Summary) -> Table:
+def token_table(summary: AblationSummary) -> Table:
     header = ["Arm", "System", "Turn", "Fixed overhead"]
     rows = [
         [name, *map(whole, (metrics.tokens.system, metrics.tokens.turn, metrics.tokens.overhead))]
@@ -73,7 +73,7 @@ def token_table(summary: Summary) -> Table:
     return Table(f"{title})", header, rows, range(1, len(header)))
 
 
-def latency_table(summary: Summary) -> Table:
+def latency_table(summary: AblationSummary) -> Table:
     header = [
         "Arm",
         "Cold cells",
@@ -92,7 +92,7 @@ def latency_table(summary: Summary) -> Table:
     return Table("Time and calls to choose (the commitment is one call)", header, rows, range(1, len(header)))
 
 
-def difference_table(summary: Summary, *, brief: bool = False) -> Table:
+def difference_table(summary: AblationSummary, *, brief: bool = False) -> Table:
     """Every pair. If `brief`, modes are compared only with the first baseline."""
     modes = {entry.arm.name: entry.arm.mode for entry in summary.arms}
     identical = {(entry.arm.name, other) for entry in summary.arms for other in entry.identical_to}
@@ -118,7 +118,7 @@ def difference_table(summary: Summary, *, brief: bool = False) -> Table:
     return Table("Paired differences in accuracy, task by task", header, rows, range(2, 6))
 
 
-def setback_table(summary: Summary) -> Table:
+def setback_table(summary: AblationSummary) -> Table:
     """One row for each task and losing arm, with all the leaner arms that beat it."""
     groups: dict[tuple[str, str], list[Setback]] = {}
     for setback in summary.worse_with_more_exposure:
@@ -140,7 +140,7 @@ def setback_table(summary: Summary) -> Table:
     return Table("Tasks on which more exposure did worse", header, rows, squares=list(groups))
 
 
-def mistake_table(summary: Summary) -> Table:
+def mistake_table(summary: AblationSummary) -> Table:
     """The confusion table's wrong entries, commonest first."""
     counts: dict[tuple[str, str], dict[str, int]] = {}
     for name, metrics in summary.measured:
@@ -169,7 +169,7 @@ def estimate_table(preview: Preview) -> Table:
     return Table("Still to run", header[:columns], [row[:columns] for row in rows], range(1, columns))
 
 
-def remarks(summary: Summary) -> list[str]:
+def remarks(summary: AblationSummary) -> list[str]:
     """What a reader must know about the arms, and about what did not run."""
     lines = [f"{entry.arm.name} was not run. {entry.unfit}" for entry in summary.arms if entry.unfit]
     named: set[str] = set()
@@ -208,7 +208,7 @@ def seconds(duration: float | None) -> str:
     return _NOTHING if duration is None else f"{duration:.1f} s" if duration >= 10 else f"{duration:.2f} s"
 
 
-def _accuracy(metrics: Metrics) -> list[str]:
+def _accuracy(metrics: ArmMetrics) -> list[str]:
     if (score := metrics.accuracy) is None:
         return [_NOTHING] * 3
     scored = sum(entry.count for entry in metrics.confusion)

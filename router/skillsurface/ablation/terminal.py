@@ -8,7 +8,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from skillsurface.ablation import tables
-from skillsurface.ablation.summary import Preview, Summary
+from skillsurface.ablation.summary import AblationSummary, Preview
 from skillsurface.ablation.tables import Table
 from skillsurface.library.skill import one_line
 
@@ -27,7 +27,7 @@ def preview_view(preview: Preview) -> Iterator[RenderableType]:
 
 
 @group()
-def summary_view(summary: Summary) -> Iterator[RenderableType]:
+def summary_view(summary: AblationSummary) -> Iterator[RenderableType]:
     yield Text(one_line(tables.headline(summary)), style="bold")
     yield from map(Text, summary.notes)
     yield from _table_view(tables.accuracy_table(summary))

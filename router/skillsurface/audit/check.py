@@ -11,10 +11,11 @@ from skillsurface.audit.competition import Competition, autoload_matters
 from skillsurface.audit.files import file_findings
 from skillsurface.audit.finding import LEVELS, Finding, counted, silence, worst_first
 from skillsurface.audit.gate import Baseline, regressions
+from skillsurface.audit.misroutes import confusions, misroute_findings
 from skillsurface.audit.orphans import orphan_findings, split_orphans
-from skillsurface.audit.outcomes import Outcome, confusions, misroute_findings, route_tasks
 from skillsurface.audit.rivals import Survey, survey
-from skillsurface.audit.trials import Bench
+from skillsurface.audit.trials import TrialRunner
+from skillsurface.evaluation import TaskResult, route_suite
 from skillsurface.models import ChatModel
 from skillsurface.progress import Progress
 from skillsurface.retrieval.ranking import Retrieval
@@ -29,7 +30,7 @@ def _quietly(_done: int, _total: int) -> None:
 
 
 @dataclass(frozen=True)
-class Scope:
+class CheckConfig:
     """What to check beyond the files, and who follows the work."""
 
     tasks: Sequence[Task] = ()
@@ -50,7 +51,7 @@ class Report:
     rivals: Sequence[overlaps.RivalPair]
     costliest: Sequence[costs.Cost]
     hosts: Sequence[costs.HostBudget]
-    outcomes: Sequence[Outcome]
+    results: Sequence[TaskResult]
     skills: int
     counter: str
     library_version: str
@@ -62,7 +63,7 @@ class Report:
 
     @property
     def right(self) -> int:
-        return sum(outcome.right for outcome in self.outcomes)
+        return sum(result.right for result in self.results)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -72,38 +73,38 @@ class Report:
             "rivals": [pair.to_json() for pair in self.rivals],
             "costliest": [cost.to_json() for cost in self.costliest],
             "hosts": [vars(host) for host in self.hosts],
-            "tasks": {"total": len(self.outcomes), "right": self.right} if self.outcomes else None,
+            "tasks": {"total": len(self.results), "right": self.right} if self.results else None,
             "counter": self.counter,
             "library_version": self.library_version,
             "retrieval": self.retrieval,
         }
 
 
-def check(router: Router, scope: Scope | None = None) -> Report:
+def check(router: Router, config: CheckConfig | None = None) -> Report:
     """Finishes the router's index first, so that the answer does not depend on what was cached."""
-    scope, library = scope or Scope(), router.library
+    config, library = config or CheckConfig(), router.library
     router.index()
-    tasks, orphans = split_orphans(library, scope.tasks) if scope.baseline else (scope.tasks, [])
-    outcomes = route_tasks(router, tasks, scope.progress)
-    of_tasks = list(_task_findings(router, outcomes, orphans, scope.baseline))
-    surveyed = survey(router, scope.progress)
-    pairs = overlaps.rival_pairs(surveyed, _observed(surveyed, outcomes))
+    tasks, orphans = split_orphans(library, config.tasks) if config.baseline else (config.tasks, [])
+    results = route_suite(router, tasks, config.progress)
+    of_tasks = list(_task_findings(router, results, orphans, config.baseline))
+    surveyed = survey(router, config.progress)
+    pairs = overlaps.rival_pairs(surveyed, _observed(surveyed, results))
     of_pairs = [
         *overlaps.duplicate_findings(library, surveyed),
-        *_competition(router, surveyed, outcomes, scope),
+        *_competition(router, surveyed, results, config),
     ]
     reported = {frozenset((found.skill, found.rival)) for found in (*of_tasks, *of_pairs)}
-    costliest, hosts = costs.costliest(router), costs.host_budgets(library.skills, scope.context)
+    costliest, hosts = costs.costliest(router), costs.host_budgets(library.skills, config.context)
     everything = itertools.chain(
         of_tasks,
         of_pairs,
         overlaps.rival_findings([p for p in pairs if frozenset((p.skill.id, p.rival.id)) not in reported]),
         file_findings(library, router.settings.overrides),
         costs.cost_findings(costliest, router.counter.name),
-        costs.host_findings(hosts, library.skills, scope.context),
+        costs.host_findings(hosts, library.skills, config.context),
     )
     findings, silenced = silence(everything, router.settings.silence)
-    failed = any(f.code == "regression" or (scope.strict and f.level != "info") for f in findings)
+    failed = any(f.code == "regression" or (config.strict and f.level != "info") for f in findings)
     return Report(
         findings=worst_first(findings),
         silenced=silenced,
@@ -111,7 +112,7 @@ def check(router: Router, scope: Scope | None = None) -> Report:
         rivals=pairs,
         costliest=costliest,
         hosts=hosts,
-        outcomes=outcomes,
+        results=results,
         skills=len(library.skills),
         counter=router.counter.name,
         library_version=library.version,
@@ -120,34 +121,34 @@ def check(router: Router, scope: Scope | None = None) -> Report:
 
 
 def _task_findings(
-    router: Router, outcomes: Sequence[Outcome], orphans: Sequence[Task], baseline: Baseline | None
+    router: Router, results: Sequence[TaskResult], orphans: Sequence[Task], baseline: Baseline | None
 ) -> Iterator[Finding]:
     lost: set[str] = set()
     if baseline:
         yield from orphan_findings(router.library, baseline, orphans)
-        for found in regressions(router, outcomes, baseline):
+        for found in regressions(router, results, baseline):
             lost.update(row["id"] for row in found.evidence["tasks"])
             yield found
-        if unknown := sum(not baseline.knows(outcome.task) for outcome in outcomes):
+        if unknown := sum(not baseline.knows(result.task) for result in results):
             log.warning(
                 "The baseline lacks %s, which it cannot guard. Save it again.", counted(unknown, "task")
             )
-    yield from misroute_findings(router, (o for o in outcomes if o.task.id not in lost))
+    yield from misroute_findings(router, (o for o in results if o.task.id not in lost))
 
 
-def _observed(surveyed: Survey, outcomes: Sequence[Outcome]) -> dict[tuple[int, int], int]:
+def _observed(surveyed: Survey, results: Sequence[TaskResult]) -> dict[tuple[int, int], int]:
     numbers = surveyed.neighbours.numbers
     return {
         (numbers[owner], numbers[pick]): len(tasks)
-        for (owner, pick), tasks in confusions(outcomes).items()
+        for (owner, pick), tasks in confusions(results).items()
         if owner in numbers and pick in numbers
     }
 
 
 def _competition(
-    router: Router, surveyed: Survey, outcomes: Sequence[Outcome], scope: Scope
+    router: Router, surveyed: Survey, results: Sequence[TaskResult], config: CheckConfig
 ) -> Iterator[Finding]:
     if autoload_matters(router.settings):
         yield from Competition(
-            router, surveyed, Bench(router, scope.model, scope.progress), outcomes
+            router, surveyed, TrialRunner(router, config.model, config.progress), results
         ).findings()

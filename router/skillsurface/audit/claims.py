@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from skillsurface.audit.words import body_of
 from skillsurface.library import Library, Skill
-from skillsurface.retrieval.index.document import read_document, split_description
+from skillsurface.retrieval.index import read_document, split_description
 
 _MAX_BODY = 60_000
 _MAX_REQUEST = 200
@@ -21,7 +21,7 @@ _SCOPE_LIMIT = re.compile(
 )
 
 
-class Request(NamedTuple):
+class PseudoQuery(NamedTuple):
     text: str
     from_body: bool
 
@@ -36,13 +36,13 @@ class Claims:
     prose: tuple[str, ...]
     """The body's lines outside code."""
 
-    def requests(self, count: int) -> list[Request]:
+    def requests(self, count: int) -> list[PseudoQuery]:
         """The description's clauses, then lines from all over the body. They stand in for users' tasks."""
         clauses = [clause.strip(" .") for clause in _CLAUSE_END.split(self.summary)]
         clauses = _spread([text for text in clauses if _says_enough(text, 2)], min(_MAX_CLAUSES, count // 2))
         lines = _spread([line for line in self.prose if _says_enough(line, 5)], count - len(clauses))
-        return [Request(text[:_MAX_REQUEST], False) for text in clauses] + [
-            Request(_MARKUP.sub("", line[:_MAX_REQUEST]).strip(), True) for line in lines
+        return [PseudoQuery(text[:_MAX_REQUEST], False) for text in clauses] + [
+            PseudoQuery(_MARKUP.sub("", line[:_MAX_REQUEST]).strip(), True) for line in lines
         ]
 
 

@@ -9,8 +9,7 @@ from skillsurface.audit.claims import read_claims
 from skillsurface.audit.overlaps import FEWEST_WORDS
 from skillsurface.audit.rivals import Survey
 from skillsurface.library import Skill
-from skillsurface.retrieval.index.analyser import terms
-from skillsurface.retrieval.index.document import read_document
+from skillsurface.retrieval.index import read_document, terms
 from skillsurface.router import Router
 from skillsurface.tasks import Task
 

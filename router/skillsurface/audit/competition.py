@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from skillsurface.audit.claims import read_claims
 from skillsurface.audit.clashes import Clash, is_inline, predicted_clashes
 from skillsurface.audit.finding import Finding, about, counted, silencers
-from skillsurface.audit.outcomes import Outcome, task_rows, winning_words
+from skillsurface.audit.misroutes import task_rows, winning_words
 from skillsurface.audit.overlaps import MAX_WORDS, contested_words
 from skillsurface.audit.remedy import Effect, Remedy, override
 from skillsurface.audit.rivals import Survey
-from skillsurface.audit.trials import Bench
+from skillsurface.audit.trials import TrialRunner
 from skillsurface.audit.words import quoted
+from skillsurface.evaluation import TaskResult
 from skillsurface.library import Skill
 from skillsurface.request import COMMAND
 from skillsurface.router import Router
@@ -37,8 +38,8 @@ def autoload_matters(settings: Settings) -> bool:
 class Competition:
     router: Router
     survey: Survey
-    bench: Bench
-    routed: Sequence[Outcome]
+    runner: TrialRunner
+    routed: Sequence[TaskResult]
     """What the router did with the labelled tasks, if there are any."""
 
     def findings(self) -> Iterator[Finding]:
@@ -57,39 +58,39 @@ class Competition:
     def _observed(self) -> Iterator[Clash]:
         neighbours = self.survey.neighbours
         taken: dict[tuple[int, int], list[Task]] = {}
-        for outcome in self._lost_by_exposure():
-            victim, rival = (neighbours.numbers.get(id_ or "") for id_ in (outcome.owner, outcome.pick))
+        for result in self._lost_by_exposure():
+            victim, rival = (neighbours.numbers.get(id_ or "") for id_ in (result.owner, result.pick))
             if victim is not None and rival is not None and is_inline(self.survey.skill(rival)):
-                taken.setdefault((victim, rival), []).append(outcome.task)
+                taken.setdefault((victim, rival), []).append(result.task)
         for (victim, rival), tasks in taken.items():
             yield Clash(
                 victim, rival, neighbours.pull(victim, rival, victim_inline=False), tasks=tuple(tasks)
             )
 
-    def _lost_by_exposure(self) -> Iterator[Outcome]:
+    def _lost_by_exposure(self) -> Iterator[TaskResult]:
         """The planner's choices on the labelled tasks of listed skills."""
         library = self.router.library
         routed = {
-            outcome.task: outcome.pick
-            for outcome in self.routed
-            if outcome.task.gold and not any(is_inline(library.get(id_)) for id_ in outcome.task.gold)
+            result.task: result.pick
+            for result in self.routed
+            if result.task.gold and not any(is_inline(library.get(id_)) for id_ in result.task.gold)
         }
         groups: dict[tuple[Skill, ...], list[Task]] = {}
         for task in routed:
             if (owner := self.survey.neighbours.numbers.get(task.gold[0])) is not None:
-                groups.setdefault(self._cast(owner), []).append(task)
-        for cast, tasks in groups.items():
-            for outcome in self.bench.run(cast, "default", tasks).outcomes:
+                groups.setdefault(self._participants(owner), []).append(task)
+        for participants, tasks in groups.items():
+            for result in self.runner.run(participants, "default", tasks).results:
                 # What the router gets wrong with every body in view is a misroute, whatever is inline.
-                if not (self.bench.predicts and outcome.pick == routed[outcome.task]):
-                    yield outcome
+                if not (self.runner.predicts and result.pick == routed[result.task]):
+                    yield result
 
     def _finding(self, clash: Clash) -> Finding:
         victim, rival = self.survey.skill(clash.victim), self.survey.skill(clash.rival)
         message = f"Wherever autoload is obeyed, {rival.id} is inline and {victim.id} is one line. "
         if clash.tasks:
             words = winning_words(self.router, clash.tasks, rival)
-            takes = "is predicted to take" if self.bench.predicts else f"took, with {self.bench.planner},"
+            takes = "is predicted to take" if self.runner.predicts else f"took, with {self.runner.planner},"
             message += f"{rival.id} {takes} {counted(len(clash.tasks), 'labelled task')}"
         else:
             words = contested_words(self.router.library, self.survey, clash.victim, clash.rival)[:MAX_WORDS]
@@ -126,29 +127,31 @@ class Competition:
     def _tried(self, clash: Clash, found: Finding) -> Finding:
         """The rival's requests are tried too, since a remedy may only turn the tables."""
         victim, rival = self.survey.skill(clash.victim), self.survey.skill(clash.rival)
-        cast = self._cast(clash.victim, clash.rival)
+        participants = self._participants(clash.victim, clash.rival)
         labelled = [*clash.tasks[:_MAX_LABELLED], *self._labelled(victim)]
-        tasks = labelled or self._imagined(victim, _VICTIM_REQUESTS)
-        tasks = list(dict.fromkeys(tasks + (self._labelled(rival) or self._imagined(rival, _RIVAL_REQUESTS))))
-        inlined = [replace(s, autoload=True) if s is victim else s for s in cast]
-        listed = [replace(s, autoload=False, pinned=False) if s is rival else s for s in cast]
-        before = self.bench.run(cast, "default", tasks)
+        tasks = labelled or self._synthetic(victim, _VICTIM_REQUESTS)
+        tasks = list(
+            dict.fromkeys(tasks + (self._labelled(rival) or self._synthetic(rival, _RIVAL_REQUESTS)))
+        )
+        inlined = [replace(s, autoload=True) if s is victim else s for s in participants]
+        listed = [replace(s, autoload=False, pinned=False) if s is rival else s for s in participants]
+        before = self.runner.run(participants, "default", tasks)
         trials = {
-            "inline-victim": self.bench.run(inlined, "default", tasks),
-            "list-rival": self.bench.run(listed, "default", tasks),
-            "use-auto": self.bench.run(cast, "auto", tasks),
+            "inline-victim": self.runner.run(inlined, "default", tasks),
+            "list-rival": self.runner.run(listed, "default", tasks),
+            "use-auto": self.runner.run(participants, "auto", tasks),
         }
         remedies = []
         for remedy in found.remedies:
             after = trials[remedy.name]
             tallies = before.tally(victim, rival), after.tally(victim, rival)
-            effect = Effect(*tallies, self.bench.planner, self.bench.predicts) if after.outcomes else None
+            effect = Effect(*tallies, self.runner.planner, self.runner.predicts) if after.results else None
             remedies.append(replace(remedy, effect=effect, tokens=after.tokens - before.tokens))
-        trial = {"requests": "labelled" if labelled else "its own sentences", "skills": len(cast)}
+        trial = {"requests": "labelled" if labelled else "its own sentences", "skills": len(participants)}
         evidence = {**found.evidence, "tasks": task_rows(clash.tasks or before.taken(victim, rival))}
         return _advising(replace(found, evidence=evidence | {"trial": trial}), remedies)
 
-    def _cast(self, victim: int, *others: int) -> tuple[Skill, ...]:
+    def _participants(self, victim: int, *others: int) -> tuple[Skill, ...]:
         skills = self.router.library.skills
         if len(skills) <= WHOLE_LIBRARY:
             return skills
@@ -156,9 +159,9 @@ class Competition:
         return tuple(map(self.survey.skill, sorted(numbers)))
 
     def _labelled(self, skill: Skill) -> list[Task]:
-        return [outcome.task for outcome in self.routed if skill.id in outcome.task.gold][:_MAX_LABELLED]
+        return [result.task for result in self.routed if skill.id in result.task.gold][:_MAX_LABELLED]
 
-    def _imagined(self, skill: Skill, count: int) -> list[Task]:
+    def _synthetic(self, skill: Skill, count: int) -> list[Task]:
         texts = [request.text for request in read_claims(self.router.library, skill).requests(count)]
         texts = [text for text in texts if text.strip() and COMMAND not in text]
         return [Task("", text, (skill.id,)) for text in texts or [f"I need: {skill.description}"]]

@@ -7,13 +7,11 @@ from typing import Any, Literal
 from skillsurface.audit.absent import locate
 from skillsurface.audit.finding import cause_and_fix
 from skillsurface.audit.words import SharedWord, body_of, quoted, shared_words, spell
-from skillsurface.exposure import RANKED_MODES, Prompt
-from skillsurface.exposure.prompt import Shown
+from skillsurface.exposure import RANKED_MODES, Prompt, Shown
 from skillsurface.library import Diagnostic, Library, Skill
 from skillsurface.request import COMMAND, Request
 from skillsurface.retrieval import smalltalk
-from skillsurface.retrieval.index.analyser import terms
-from skillsurface.retrieval.index.document import read_document
+from skillsurface.retrieval.index import read_document, terms
 from skillsurface.retrieval.query import condense
 from skillsurface.retrieval.ranking import Ranking
 from skillsurface.router import Router
@@ -40,7 +38,7 @@ _WORDS_QUOTED = 4
 
 
 @dataclass(frozen=True)
-class Standing:
+class SkillScore:
     """How one skill fared in the ranking."""
 
     id: str
@@ -67,9 +65,9 @@ class Explanation:
     stage: Stage
     message: str
     fix: str | None = None
-    standing: Standing | None = None
+    score: SkillScore | None = None
     """None if the skill never reached the ranking."""
-    rivals: tuple[Standing, ...] = ()
+    rivals: tuple[SkillScore, ...] = ()
     """The best of those that rank above it."""
     threshold: float | None = None
     notes: tuple[str, ...] = ()
@@ -87,7 +85,7 @@ class Explanation:
             "stage": self.stage,
             "message": self.message,
             "fix": self.fix,
-            "standing": self.standing and self.standing.to_json(),
+            "standing": self.score and self.score.to_json(),
             "rivals": [rival.to_json() for rival in self.rivals],
             "threshold": None if self.threshold is None else round(self.threshold, 4),
             "surface": self.shown and self.shown.surface,
@@ -151,7 +149,7 @@ def _ranked(router: Router, task: str, ranking: Ranking, prompt: Prompt, skill: 
     order = [match.id for match in ranking.ranked]
     above = order[: order.index(skill.id)] if skill.id in order else order
     rivals = [rival for rival in map(router.library.get, above[:_MAX_RIVALS]) if rival.routable]
-    (own, *others), threshold = _standings(router, task, [skill, *rivals], order)
+    (own, *others), threshold = _scores(router, task, [skill, *rivals], order)
     if ranking.selected[:1] == (skill.id,):
         answer = _exposure(router, prompt, skill, "is the router's first pick")
     elif ranking.chosen_by == "task":
@@ -165,15 +163,15 @@ def _ranked(router: Router, task: str, ranking: Ranking, prompt: Prompt, skill: 
     notes = (*answer.notes, *_disclaimed(task, skill))
     if prompt.mode not in RANKED_MODES:
         notes += (f"In {prompt.mode} mode the model chooses alone, so the ranking only predicts its choice.",)
-    return replace(answer, standing=own, rivals=tuple(others), threshold=threshold, notes=notes)
+    return replace(answer, score=own, rivals=tuple(others), threshold=threshold, notes=notes)
 
 
-def _standings(
+def _scores(
     router: Router, task: str, skills: Sequence[Skill], order: Sequence[str]
-) -> tuple[list[Standing], float]:
+) -> tuple[list[SkillScore], float]:
     evidence = router.retriever.explain(task, skills)
-    standings = [
-        Standing(
+    scores = [
+        SkillScore(
             skill.id,
             order.index(skill.id) + 1 if skill.id in order else None,
             found.score,
@@ -182,10 +180,10 @@ def _standings(
         )
         for skill, found in zip(skills, evidence, strict=True)
     ]
-    return standings, evidence[0].threshold
+    return scores, evidence[0].threshold
 
 
-def _outranked(task: str, skill: Skill, own: Standing, winner: Standing, ranking: Ranking) -> Explanation:
+def _outranked(task: str, skill: Skill, own: SkillScore, winner: SkillScore, ranking: Ranking) -> Explanation:
     weights = {word.word: word.weight for word in own.words}
     leads = [word for word in winner.words if word.weight > weights.get(word.word, 0)]
     leads.sort(key=lambda word: weights.get(word.word, 0) - word.weight)

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from skillsurface.audit.finding import Finding, about, counted
-from skillsurface.audit.outcomes import Outcome, task_rows
+from skillsurface.audit.misroutes import task_rows
 from skillsurface.errors import InputError
+from skillsurface.evaluation import TaskResult
 from skillsurface.library import Library, Skill
-from skillsurface.retrieval.index.encoders import NO_ENCODER
+from skillsurface.retrieval.index import NO_ENCODER
 from skillsurface.router import Router
 from skillsurface.settings import DEFAULT_ROOTS, Settings
 from skillsurface.tasks import Task
@@ -35,9 +36,9 @@ class Baseline:
     """By a digest of the prompt, so that tasks may be reordered and renumbered."""
 
     @classmethod
-    def of(cls, router: Router, outcomes: Sequence[Outcome]) -> "Baseline":
+    def of(cls, router: Router, results: Sequence[TaskResult]) -> "Baseline":
         skills = {skill.qualified: skill.digest for skill in router.library.skills if skill.routable}
-        picks = {_key(o.task): o.pick and router.library.get(o.pick).qualified for o in outcomes}
+        picks = {_key(o.task): o.pick and router.library.get(o.pick).qualified for o in results}
         return cls(_encoder(router), skills, picks)
 
     @classmethod
@@ -98,23 +99,23 @@ def without_personal_roots(settings: Settings) -> Settings:
     return replace(settings, skills=kept)
 
 
-def regressions(router: Router, outcomes: Sequence[Outcome], baseline: Baseline) -> Iterator[Finding]:
+def regressions(router: Router, results: Sequence[TaskResult], baseline: Baseline) -> Iterator[Finding]:
     """One finding for each pair of a loser and a taker."""
     if baseline.encoder != (encoder := _encoder(router)):
         raise InputError(
             f"The baseline was ranked with the encoder {baseline.encoder}, and this run with {encoder}, so "
             "they cannot be compared. Make that model available, or save a new baseline."
         )
-    if outcomes and not any(baseline.knows(outcome.task) for outcome in outcomes):
+    if results and not any(baseline.knows(result.task) for result in results):
         raise InputError("The baseline has none of these tasks. Give its suite, or save a new baseline.")
     library = router.library
     lost: dict[tuple[str | None, str | None], list[Task]] = {}
-    for outcome in outcomes:
-        if not outcome.right and baseline.knows(outcome.task):
-            stored = baseline.picks[_key(outcome.task)]
+    for result in results:
+        if not result.right and baseline.knows(result.task):
+            stored = baseline.picks[_key(result.task)]
             before = stored and (found.id if (found := library.find_stored(stored)) else stored)
-            if outcome.task.accepts(before):
-                lost.setdefault((before, outcome.pick), []).append(outcome.task)
+            if result.task.accepts(before):
+                lost.setdefault((before, result.pick), []).append(result.task)
     for (loser, taker), tasks in lost.items():
         yield _regression(library, baseline, loser, taker, tasks)
 

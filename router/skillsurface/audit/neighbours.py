@@ -3,44 +3,36 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from skillsurface.audit.profiles import Profile, Terms, Weights, saturated
-from skillsurface.retrieval.index.corpus import Numbers
+from skillsurface.audit.profiles import Profile, Terms, Weights
+from skillsurface.retrieval.config import DEFAULT_CONFIG
+from skillsurface.retrieval.index import Numbers, bm25f
 
 CHAMPIONS = 48
 """Skills kept for each term: those in which it weighs most. This bounds the work for one skill."""
 CANDIDATES = 32
-_IMAGINED_SKILLS = 20
 
 
 class Neighbours:
-    def __init__(self, profiles: Sequence[Profile], stems: Sequence[str]) -> None:
+    def __init__(self, profiles: Sequence[Profile], term_count: int) -> None:
         self.profiles = profiles
-        self.stems = stems
         self.numbers = {profile.skill.id: number for number, profile in enumerate(profiles)}
         bags = [profile.inline for profile in profiles]
         counts = np.concatenate([np.zeros(0, np.float32), *(bag.counts for bag in bags)])
         terms = np.concatenate([np.zeros(0, np.int32), *(bag.terms for bag in bags)])
-        starts = np.cumsum([0, *(len(bag.terms) for bag in bags)])
-        by_term = csr_array((saturated(counts), terms, starts), (len(bags), len(stems))).tocsc()
-        self._starts, self._skills, self._weights = by_term.indptr, by_term.indices, by_term.data
-        self._frequencies = np.diff(self._starts)
-        total = len(profiles) + _IMAGINED_SKILLS
-        self._rarities: Weights = (
-            np.log((total + 1) / (self._frequencies + 0.5)) / np.log(2 * total)
-        ).astype(np.float32)
+        weights = bm25f.saturate(counts)
+        order = np.lexsort((-weights, terms))
+        self._skills = np.arange(len(bags), dtype=np.int32).repeat([len(bag.terms) for bag in bags])[order]
+        self._weights = weights[order]
+        self._frequencies = np.bincount(terms, minlength=term_count)
+        self._starts = np.cumsum(self._frequencies) - self._frequencies
+        self._idfs = bm25f.idf(self._frequencies, len(profiles) + DEFAULT_CONFIG.idf_prior).astype(np.float32)
         # Scratch space, by term and by skill, which spares each look-up a sort.
-        self._columns = np.full(len(stems), -1, np.int32)
+        self._columns = np.full(term_count, -1, np.int32)
         self._places = np.zeros(len(profiles), np.intp)
-        for term in np.flatnonzero(self._frequencies > CHAMPIONS):
-            span = slice(self._starts[term], self._starts[term + 1])
-            order = np.argsort(-self._weights[span], kind="stable")
-            self._skills[span], self._weights[span] = self._skills[span][order], self._weights[span][order]
 
-    def rarity(self, terms: Terms) -> Weights:
-        """From 0 to 1, whatever the library's size."""
-        return self._rarities[terms]
+    def idf(self, terms: Terms) -> Weights:
+        return self._idfs[terms]
 
     def near(self, number: int, terms: Terms, emphasis: Weights) -> Numbers:
         """The other skills that hold most of these terms."""
@@ -67,19 +59,19 @@ class Neighbours:
         rows = np.repeat(np.arange(len(bags)), [len(bag.terms) for bag in bags])[found]
         counts = np.zeros((len(bags), len(terms)), np.float32)
         counts[rows, columns[found]] = np.concatenate([bag.counts for bag in bags])[found]
-        return saturated(counts)
+        return bm25f.saturate(counts)
 
     def draw(
         self, victim: int, rival: int, *, victim_inline: bool, rival_inline: bool
     ) -> tuple[Weights, float]:
-        """What the rival scores on each of the victim's telling terms, and the victim on all of them."""
+        """What the rival scores on each of the victim's keywords, and the victim on all of them."""
         own, other = self.profiles[victim], self.profiles[rival]
-        terms = own.telling
-        # Rarity among the others: in a small library, sharing a word would itself make it common.
+        terms = own.keywords
+        # The idf among the others: in a small library, sharing a word would itself make it common.
         elsewhere = self._frequencies[terms] - 1 - (other.inline.of(terms) > 0)
-        rarity = np.log((len(self.profiles) - 1) / (elsewhere + 0.5)).astype(np.float32)
-        drawn = rarity * saturated((other.inline if rival_inline else other.listed).of(terms))
-        return drawn, float(rarity @ saturated((own.inline if victim_inline else own.listed).of(terms)))
+        idf = np.log((len(self.profiles) - 1) / (elsewhere + 0.5)).astype(np.float32)
+        drawn = idf * bm25f.saturate((other.inline if rival_inline else other.listed).of(terms))
+        return drawn, float(idf @ bm25f.saturate((own.inline if victim_inline else own.listed).of(terms)))
 
     def pull(
         self, victim: int, rival: int, *, victim_inline: bool = True, rival_inline: bool = True
@@ -90,16 +82,14 @@ class Neighbours:
 
     def shared(self, victim: int, rival: int) -> dict[str, float]:
         drawn, _ = self.draw(victim, rival, victim_inline=True, rival_inline=True)
-        terms = self.profiles[victim].telling.tolist()
-        return {
-            self.stems[term]: weight for term, weight in zip(terms, drawn.tolist(), strict=True) if weight
-        }
+        stems = self.profiles[victim].keyword_stems
+        return {stem: weight for stem, weight in zip(stems, drawn.tolist(), strict=True) if weight}
 
     def overlap(self, first: Terms, second: Terms, least: float) -> float:
         """Jaccard's index, with rare terms counting for more. Zero if it is under `least`."""
-        smaller, larger = sorted(float(self.rarity(terms).sum()) for terms in (first, second))
+        smaller, larger = sorted(float(self.idf(terms).sum()) for terms in (first, second))
         if not smaller or smaller < least * larger:
             return 0.0
-        both = float(self.rarity(np.intersect1d(first, second, assume_unique=True)).sum())
+        both = float(self.idf(np.intersect1d(first, second, assume_unique=True)).sum())
         share = both / (smaller + larger - both)
         return share if share >= least else 0.0

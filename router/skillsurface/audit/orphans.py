@@ -6,7 +6,7 @@ from dataclasses import replace
 from skillsurface.audit.absent import locate
 from skillsurface.audit.finding import Finding, counted
 from skillsurface.audit.gate import Baseline
-from skillsurface.audit.outcomes import task_rows
+from skillsurface.audit.misroutes import task_rows
 from skillsurface.errors import InputError
 from skillsurface.library import Library
 from skillsurface.tasks import Task

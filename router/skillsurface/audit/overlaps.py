@@ -10,8 +10,7 @@ from skillsurface.audit.remedy import override
 from skillsurface.audit.rivals import Survey, Threat
 from skillsurface.audit.words import SharedWord, quoted, shared_words, spell
 from skillsurface.library import Library, Skill
-from skillsurface.retrieval.index.analyser import terms
-from skillsurface.retrieval.index.document import read_document
+from skillsurface.retrieval.index import read_document, terms
 
 MAX_WORDS = 8
 FEWEST_WORDS = 3
@@ -83,18 +82,18 @@ def duplicate_findings(library: Library, survey: Survey) -> Iterator[Finding]:
     reported = set()
     for number, closest in enumerate(survey.closest):
         for earlier, later in (sorted((number, other)) for other in closest[:3]):
-            if later not in reported and (likeness := _likeness(survey, later, earlier)):
+            if later not in reported and (similarity := _similarity(survey, later, earlier)):
                 reported.add(later)
-                yield _duplicate(survey.skill(later), survey.skill(earlier), *likeness)
+                yield _duplicate(survey.skill(later), survey.skill(earlier), *similarity)
 
 
-def _likeness(survey: Survey, first: int, second: int) -> tuple[str, float] | None:
+def _similarity(survey: Survey, first: int, second: int) -> tuple[str, float] | None:
     neighbours = survey.neighbours
     one, other = neighbours.profiles[first], neighbours.profiles[second]
     long_enough = min(len(one.inline.terms), len(other.inline.terms)) >= _FEWEST_TERMS
     if long_enough and (whole := neighbours.overlap(one.inline.terms, other.inline.terms, _NEAR_DUPLICATE)):
         return "text", whole
-    if not neighbours.overlap(one.telling, other.telling, _NEAR_DUPLICATE / 2):  # these hold the names too
+    if not neighbours.overlap(one.keywords, other.keywords, _NEAR_DUPLICATE / 2):  # these hold the names too
         return None
     ours, theirs = (set(terms(read_document(profile.skill, "").summary)) for profile in (one, other))
     share = len(ours & theirs) / max(1, len(ours | theirs))

@@ -1,22 +1,20 @@
-"""Each skill's claims as weighted terms, by the index's own formula.
+"""Each skill's claims as weighted terms, by the index's vocabulary and formula.
 
-The index will not do here: it counts "not for" sentences in bodies, and cannot leave a body out.
+Its postings will not do here: they count "not for" sentences in bodies, and cannot leave a body out.
 """
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skillsurface.audit.claims import Claims, read_claims
+from skillsurface.audit.claims import read_claims
 from skillsurface.library import Library, Skill
 from skillsurface.progress import Progress
-from skillsurface.retrieval.index.analyser import terms, word_terms
-from skillsurface.retrieval.index.bm25f import BODY, K1, NAME, SUMMARY, Field
+from skillsurface.retrieval.index import Vocabulary, bm25f, term_key, terms
 
 Terms = NDArray[np.int32]
 Weights = NDArray[np.float32]
@@ -56,8 +54,9 @@ class Profile:
     listed: Bag
     """What its line in the list shows."""
     inline: Bag
-    telling: Terms
+    keywords: Terms
     """The terms of its name and description that say what it is for."""
+    keyword_stems: tuple[str, ...]
     request_terms: Terms
     request_sizes: Terms
     request_worth: Weights
@@ -66,88 +65,57 @@ class Profile:
     """How often its body names each other skill."""
 
 
-class _FieldTerms(NamedTuple):
-    """A term may come more than once."""
-
-    terms: Terms
-    counts: Weights
-    worth: float
-    """What one occurrence counts for."""
-
-
-class _Vocabulary(dict[bytes, tuple[int, ...]]):
-    """Numbers terms, and stems each word just once."""
-
-    def __init__(self) -> None:
-        self.numbers = {term: number for number, term in enumerate(sorted(_FORMULA))}
-
-    def __missing__(self, word: bytes) -> tuple[int, ...]:
-        if b"-" in word:
-            found = [number for part in word.split(b"-") if part for number in self[part]]
-        else:
-            found = [self.numbers.setdefault(term, len(self.numbers)) for term in word_terms(word)]
-        self[word] = numbers = tuple(found)
-        return numbers
-
-    def distinct(self, text: str) -> set[int]:
-        return set(chain.from_iterable(map(self.__getitem__, _words(text))))
-
-    def field(self, words: Mapping[bytes, int], field: Field) -> _FieldTerms:
-        found = list(map(self.__getitem__, words))
-        sizes = np.fromiter(map(len, found), np.intp, len(found))
-        counts = np.fromiter(words.values(), np.float32, len(found)).repeat(sizes)
-        numbers = np.fromiter(chain.from_iterable(found), np.int32, len(counts))
-        return _FieldTerms(numbers, counts, float(field.worth(np.asarray(counts.sum()))))
-
-
-def saturated(counts: Weights) -> Weights:
-    return np.asarray(counts / (counts + K1), np.float32)
-
-
-def read_profiles(
-    library: Library, skills: Sequence[Skill], progress: Progress
-) -> tuple[list[Profile], list[str]]:
-    """A profile of each skill, and the terms by number."""
-    vocabulary = _Vocabulary()
+def read_profiles(library: Library, skills: Sequence[Skill], progress: Progress) -> tuple[list[Profile], int]:
+    """A profile of each skill, and how many terms they have between them."""
+    vocabulary = Vocabulary()
+    numbers: defaultdict[int, int] = defaultdict(itertools.count().__next__)
     # A name of one word is too often just that word.
     names = {skill.name.encode("utf-8", "replace") for skill in skills if "-" in skill.name}
-    requests = min(_MOST_REQUESTS, max(_FEWEST_REQUESTS, _REQUESTS_IN_ALL // max(1, len(skills))))
+    count = min(_MOST_REQUESTS, max(_FEWEST_REQUESTS, _REQUESTS_IN_ALL // max(1, len(skills))))
+
+    def numbered(texts: Sequence[str]) -> list[Terms]:
+        keys, sizes = vocabulary.read(texts)
+        found = np.fromiter(map(numbers.__getitem__, keys.tolist()), np.int32, len(keys))
+        spans = itertools.pairwise([0, *np.cumsum(sizes).tolist()])
+        return [found[start:end][keys[start:end] != 0] for start, end in spans]
+
+    def profile(skill: Skill) -> Profile:
+        claims = read_claims(library, skill)
+        requests = claims.requests(count)
+        read = numbered([claims.name, claims.summary, claims.body, *(request.text for request in requests)])
+        name, summary, body = (
+            (found, float(field.worth(np.asarray(len(found)))))
+            for found, field in zip(read, (bm25f.NAME, bm25f.SUMMARY, bm25f.BODY), strict=False)
+        )
+        kept = [
+            (distinct, (body if request.from_body else summary)[1])
+            for request, found in zip(requests, read[3:], strict=True)
+            if len(distinct := set(found.tolist())) > 1
+        ]
+        stems = set(terms(f"{claims.name} {claims.summary}")) - _FORMULA
+        keywords = dict(sorted((numbers[term_key(stem)], stem) for stem in stems))
+        words = claims.body.encode("utf-8", "replace").translate(_KEEPING_NAMES).split()
+        return Profile(
+            skill,
+            _bag(name, summary),
+            _bag(name, summary, body),
+            np.array(list(keywords), np.int32),
+            tuple(keywords.values()),
+            np.array([term for found, _ in kept for term in found], np.int32),
+            np.array([len(found) for found, _ in kept], np.int32),
+            np.array([worth for _, worth in kept], np.float32),
+            Counter(map(bytes.decode, filter(names.__contains__, words))),
+        )
+
     profiles = []
     for done, skill in enumerate(skills, 1):
-        profiles.append(_profile(skill, read_claims(library, skill), requests, vocabulary, names))
+        profiles.append(profile(skill))
         progress(done, len(skills))
-    return profiles, list(vocabulary.numbers)
+    return profiles, len(numbers)
 
 
-def _profile(skill: Skill, claims: Claims, count: int, vocabulary: _Vocabulary, names: set[bytes]) -> Profile:
-    body_words = Counter(_words(claims.body))
-    name = vocabulary.field(Counter(_words(claims.name)), NAME)
-    summary = vocabulary.field(Counter(_words(claims.summary)), SUMMARY)
-    body = vocabulary.field(body_words, BODY)
-    requests = [
-        (found, (body if request.from_body else summary).worth)
-        for request in claims.requests(count)
-        if len(found := vocabulary.distinct(request.text)) > 1
-    ]
-    listed = _bag(name, summary)
-    return Profile(
-        skill,
-        listed,
-        _bag(name, summary, body),
-        listed.terms[listed.terms >= len(_FORMULA)],
-        np.fromiter(chain.from_iterable(found for found, _ in requests), np.int32),
-        np.array([len(found) for found, _ in requests], np.int32),
-        np.array([worth for _, worth in requests], np.float32),
-        {word.decode(): body_words[word] for word in names.intersection(body_words)},
-    )
-
-
-def _words(text: str) -> list[bytes]:
-    """Cut as the index cuts, but not yet at hyphens, so that skills' names stay whole."""
-    return text.encode("utf-8", "replace").translate(_KEEPING_NAMES).split()
-
-
-def _bag(*fields: _FieldTerms) -> Bag:
-    distinct, slots = np.unique(np.concatenate([field.terms for field in fields]), return_inverse=True)
-    counts = np.concatenate([field.counts * field.worth for field in fields])
-    return Bag(distinct, np.bincount(slots, counts, len(distinct)).astype(np.float32))
+def _bag(*fields: tuple[Terms, float]) -> Bag:
+    """From each field's terms, and what one occurrence there counts for."""
+    distinct, slots = np.unique(np.concatenate([found for found, _ in fields]), return_inverse=True)
+    worths = np.concatenate([np.full(len(found), worth) for found, worth in fields])
+    return Bag(distinct, np.bincount(slots, worths, len(distinct)).astype(np.float32))

@@ -55,10 +55,10 @@ def summary(report: Report) -> str:
     errors, warnings, notes = report.counts.values()
     parts = [counted(errors, "error"), counted(warnings, "warning"), counted(notes, "note")]
     parts += [f"{report.silenced:,} silenced"] * bool(report.silenced)
-    tasks = f" {report.right:,} of {counted(len(report.outcomes), 'task')} go to the right skill."
+    tasks = f" {report.right:,} of {counted(len(report.results), 'task')} go to the right skill."
     return (
         f"Checked {counted(report.skills, 'skill')} (retrieval is {report.retrieval}): {', '.join(parts)}."
-        + (tasks if report.outcomes else "")
+        + (tasks if report.results else "")
         + ("" if report.passed else " The check fails.")
     )
 

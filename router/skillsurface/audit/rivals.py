@@ -14,13 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from skillsurface.audit.neighbours import Neighbours
-from skillsurface.audit.profiles import Profile, Weights, read_profiles, saturated
+from skillsurface.audit.profiles import Profile, Weights, read_profiles
 from skillsurface.library import Skill
 from skillsurface.progress import Progress
-from skillsurface.retrieval.index import quantisation
-from skillsurface.retrieval.index.corpus import Numbers
-from skillsurface.retrieval.index.dense import Vectors
-from skillsurface.retrieval.index.document import referrals
+from skillsurface.retrieval.index import Numbers, Vectors, bm25f, quantisation, referrals
 from skillsurface.router import Router
 
 _NOISE = 0.06
@@ -44,7 +41,7 @@ class Priors:
     """The victim's instructions name the rival."""
 
 
-class _Contest(NamedTuple):
+class _RivalScores(NamedTuple):
     """A skill against its neighbours. Each array has an entry for each of them."""
 
     rivals: Numbers
@@ -91,15 +88,15 @@ def survey(router: Router, progress: Progress, priors: Priors = Priors()) -> Sur
     skills = router.retriever.index.corpus.skills
     total = 2 * len(skills)
     neighbours = Neighbours(*read_profiles(router.library, skills, lambda done, _: progress(done, total)))
-    contests = []
+    scored = []
     for victim in range(len(skills)):
-        contests.append(_contest(neighbours, victim))
+        scored.append(_score_rivals(neighbours, victim))
         progress(len(skills) + victim + 1, total)
-    nearness = _nearness(router.retriever.index.vectors, contests)
+    nearness = _nearness(router.retriever.index.vectors, scored)
     referred = Counter(name for skill in skills for name in dict(referrals(skill.description)))
     threats: list[Threat] = []
     closest = []
-    for victim, (profile, (rivals, won, held)) in enumerate(zip(neighbours.profiles, contests, strict=True)):
+    for victim, (profile, (rivals, won, held)) in enumerate(zip(neighbours.profiles, scored, strict=True)):
         mentions = np.array([profile.mentions.get(skills[rival].name, 0) for rival in rivals.tolist()])
         risks = np.sqrt(won) * np.exp(priors.meaning * nearness[victim])
         risks *= np.exp(priors.description * (held / held.max(initial=1e-9) - 1))
@@ -111,40 +108,42 @@ def survey(router: Router, progress: Progress, priors: Priors = Priors()) -> Sur
     return Survey(neighbours, threats, closest)
 
 
-def _nearness(vectors: Vectors | None, contests: Sequence[_Contest]) -> list[Weights]:
+def _nearness(vectors: Vectors | None, scored: Sequence[_RivalScores]) -> list[Weights]:
     """Each rival's cosine with the victim, less its mean with its own nearest few.
 
-    In a family whose members are all alike, likeness says little about which two will be confused.
+    In a family whose members are all alike, similarity says little about which two will be confused.
     """
-    if not (vectors and contests):
-        return [np.zeros_like(contest.won) for contest in contests]
-    coded = vectors.of(np.arange(len(contests)))
+    if not (vectors and scored):
+        return [np.zeros_like(scores.won) for scores in scored]
+    coded = vectors.of(np.arange(len(scored)))
     cosines = [
-        quantisation.restore(coded[c.rivals]) @ quantisation.restore(coded[n]) for n, c in enumerate(contests)
+        quantisation.restore(coded[c.rivals]) @ quantisation.restore(coded[n]) for n, c in enumerate(scored)
     ]
     crowding = np.array([np.sort(found)[-_CROWD:].sum() / _CROWD for found in cosines])
-    return [found - crowding[contest.rivals] for found, contest in zip(cosines, contests, strict=True)]
+    return [found - crowding[scores.rivals] for found, scores in zip(cosines, scored, strict=True)]
 
 
-def _contest(neighbours: Neighbours, victim: int) -> _Contest:
+def _score_rivals(neighbours: Neighbours, victim: int) -> _RivalScores:
     profile = neighbours.profiles[victim]
-    terms, slots = np.unique(np.append(profile.request_terms, profile.telling), return_inverse=True)
-    sizes, rarity = profile.request_sizes, neighbours.rarity(terms)
+    terms, slots = np.unique(np.append(profile.request_terms, profile.keywords), return_inverse=True)
+    sizes, idf = profile.request_sizes, neighbours.idf(terms)
     requests = np.zeros((len(sizes), len(terms)), np.float32)
     requests[np.repeat(np.arange(len(sizes)), sizes), slots[: len(profile.request_terms)]] = 1
-    requests *= rarity / np.sqrt(sizes, dtype=np.float32)[:, None]
-    telling = np.zeros(len(terms), np.float32)
-    telling[slots[len(profile.request_terms) :]] = neighbours.rarity(profile.telling)
+    requests *= idf / np.sqrt(sizes, dtype=np.float32)[:, None]
+    keywords = np.zeros(len(terms), np.float32)
+    keywords[slots[len(profile.request_terms) :]] = neighbours.idf(profile.keywords)
 
-    rivals = neighbours.near(victim, terms, requests.sum(axis=0) + telling)
+    rivals = neighbours.near(victim, terms, requests.sum(axis=0) + keywords)
     if not len(rivals):
-        return _Contest(rivals, np.zeros(0, np.float32), np.zeros(0, np.float32))
+        return _RivalScores(rivals, np.zeros(0, np.float32), np.zeros(0, np.float32))
     weights = neighbours.weights(rivals, terms)
-    return _Contest(rivals, _won(profile, profile.inline.of(terms), requests, weights), weights @ telling)
+    return _RivalScores(
+        rivals, _won(profile, profile.inline.of(terms), requests, weights), weights @ keywords
+    )
 
 
 def _won(profile: Profile, counts: Weights, requests: Weights, rivals: Weights) -> Weights:
-    without_request = saturated(np.maximum(counts - profile.request_worth[:, None], 0))
+    without_request = bm25f.saturate(np.maximum(counts - profile.request_worth[:, None], 0))
     scores = np.column_stack([(requests * without_request).sum(axis=1), requests @ rivals.T])
     odds = np.exp((scores - scores.max(axis=1, keepdims=True)) / _NOISE)
     shares = (odds / odds.sum(axis=1, keepdims=True) * (scores > 0))[:, 1:]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from skillsurface.audit.outcomes import Outcome
 from skillsurface.audit.remedy import Tally
 from skillsurface.errors import ProviderError
+from skillsurface.evaluation import TaskResult, run_suite
 from skillsurface.library import Skill
 from skillsurface.models import ChatModel
 from skillsurface.planner import ModelPlanner, Planner, StandIn
@@ -21,21 +21,21 @@ _ROUTERS_KEPT = 16
 
 @dataclass(frozen=True)
 class Trial:
-    outcomes: tuple[Outcome, ...]
+    results: tuple[TaskResult, ...]
     """Without the tasks on which the provider failed."""
     tokens: int
     """The prompt's size, on average."""
 
     def tally(self, victim: Skill, rival: Skill) -> Tally:
         taken = len(self.taken(victim, rival))
-        return Tally(sum(outcome.right for outcome in self.outcomes), taken, len(self.outcomes))
+        return Tally(sum(result.right for result in self.results), taken, len(self.results))
 
     def taken(self, victim: Skill, rival: Skill) -> list[Task]:
-        wrong = (outcome for outcome in self.outcomes if not outcome.right)
+        wrong = (result for result in self.results if not result.right)
         return [o.task for o in wrong if o.pick == rival.id and victim.id in o.task.gold]
 
 
-class Bench:
+class TrialRunner:
     """With no model, the planner is the offline stand-in. No choice is asked for twice."""
 
     def __init__(self, router: Router, model: ChatModel | None, progress: Progress) -> None:
@@ -51,21 +51,23 @@ class Bench:
     def run(self, skills: Sequence[Skill], mode: Mode, tasks: Sequence[Task]) -> Trial:
         router = self._router_of(tuple(skills), mode)
         planner: Planner = ModelPlanner(self._model, router) if self._model else self._stand_in
-        outcomes, tokens = [], 0
-        for done, task in enumerate(tasks, 1):
+        tokens: list[int] = []
+
+        def plan(task: Task) -> TaskResult | None:
             prompt = router.prompt(task.prompt, mode=mode)
-            tokens += prompt.tokens.total
+            tokens.append(prompt.tokens.total)
             key = (router.library.version, mode, task.prompt)
             if key not in self._choices:
                 trace = planner.plan(prompt, task.prompt)
-                self._progress(done, len(tasks))
                 if trace.fatal:
                     raise ProviderError(trace.error)
                 if trace.error:
-                    continue
+                    return None
                 self._choices[key] = trace.choice
-            outcomes.append(Outcome(task, self._choices[key]))
-        return Trial(tuple(outcomes), round(tokens / max(1, len(tasks))))
+            return TaskResult(task, self._choices[key])
+
+        results = tuple(filter(None, run_suite(tasks, plan, self._progress)))
+        return Trial(results, round(sum(tokens) / max(1, len(tasks))))
 
     def _open(self, skills: tuple[Skill, ...], mode: Mode) -> Router:
         whole = self._router

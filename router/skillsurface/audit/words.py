@@ -3,16 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 
 from skillsurface.errors import StoreError
 from skillsurface.library import Library, Skill
-from skillsurface.retrieval.index.analyser import is_cjk, terms
-from skillsurface.retrieval.index.document import read_document
+from skillsurface.retrieval.index import is_cjk, read_document, terms
 
 _WORD = re.compile(r"[^\W_]+")
 _MAX_CHARACTERS = 200_000
-_terms_of_word = lru_cache(maxsize=20_000)(terms)
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,7 @@ def spell(stems: Iterable[str], text: str) -> dict[str, str]:
     spellings: dict[str, str] = {}
     for word in dict.fromkeys(_WORD.findall(text[:_MAX_CHARACTERS])):
         mixed = not word.isascii() and any(map(is_cjk, word))
-        for stem in _terms_of_word(word):
+        for stem in terms(word):
             spellings.setdefault(stem, stem if mixed else word.lower() if word.istitle() else word)
     found = [stem for stem in stems if stem in spellings]
     inside_pairs = {character for stem in found if is_cjk(stem) and len(stem) > 1 for character in stem}

@@ -10,7 +10,7 @@ from skillsurface.ablation.experiment import Experiment
 from skillsurface.ablation.folder import REPORT, RunFolder
 from skillsurface.ablation.outputs import write_outputs
 from skillsurface.ablation.runner import Limits, finish, load_run
-from skillsurface.ablation.setup import Design, demo_suites, open_experiment
+from skillsurface.ablation.setup import AblationConfig, demo_suites, open_experiment
 from skillsurface.ablation.summary import preview, summarise
 from skillsurface.cli import options
 from skillsurface.cli.output import console, print_json, progress, tell, tell_skipped
@@ -64,7 +64,7 @@ def ablate(
     if out is None and not dry_run:
         raise InputError("Give --out DIR, a folder for the results.")
     modes = [parse_mode(word) for words in mode or () for word in words.split(",")]
-    design = Design(suites or demo_suites(), modes, budget or (), size or (), trials, max_turns)
+    config = AblationConfig(suites or demo_suites(), modes, budget or (), size or (), trials, max_turns)
     settings = load_settings(
         skills=skills,
         demo=demo,
@@ -79,7 +79,7 @@ def ablate(
     library = open_library(settings)
     tell_skipped(library)
     with progress("Embedding skills") as indexing:
-        experiment = open_experiment(settings, library, design, indexing)
+        experiment = open_experiment(settings, library, config, indexing)
     if out is None or dry_run:
         _estimate(experiment, out, as_json)
     else:

@@ -17,7 +17,7 @@ from skillsurface.cli.output import console, print_json, print_text, progress, t
 from skillsurface.errors import InputError, NotFoundError
 from skillsurface.library import Library, open_library
 from skillsurface.models import connect
-from skillsurface.retrieval.index.encoders import NO_ENCODER
+from skillsurface.retrieval.index import NO_ENCODER
 from skillsurface.router import Router
 from skillsurface.settings import load_settings
 from skillsurface.tasks import Task, read_suite
@@ -76,21 +76,21 @@ def check(
     tasks = _read_tasks(suites or [], library, saved)
     # Only the flag calls a model: one in the settings must not make a gate slow, costly or unrepeatable.
     planner = connect(model, settings.base_url) if model else None
-    with progress("Indexing skills") as report:
-        router = Router(library, settings, progress=report)
-        router.index(report)
-    with progress("Checking") as report:
-        result = audit.check(router, audit.Scope(tasks, saved, planner, context, strict, report))
-    if save_baseline and result.passed:
-        Baseline.of(router, result.outcomes).write(save_baseline)
+    with progress("Indexing skills") as indexed:
+        router = Router(library, settings, progress=indexed)
+        router.index(indexed)
+    with progress("Checking") as checked:
+        report = audit.check(router, audit.CheckConfig(tasks, saved, planner, context, strict, checked))
+    if save_baseline and report.passed:
+        Baseline.of(router, report.results).write(save_baseline)
         tell(f"Saved the baseline of {counted(len(tasks), 'task')} to {save_baseline}.")
     if as_json:
-        print_json(result.to_json())
+        print_json(report.to_json())
     else:
         print_text(
-            "\n".join(render.annotations(result) if github else render.text_lines(result, console().width))
+            "\n".join(render.annotations(report) if github else render.text_lines(report, console().width))
         )
-    if not result.passed:
+    if not report.passed:
         raise Exit(1)
 
 

@@ -1,6 +1,6 @@
 """`evolve` and `transfer`."""
 
-from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -10,16 +10,16 @@ from typer import Argument, Exit, Option
 from skillsurface.cli import options
 from skillsurface.cli.output import print_json, print_table, progress, tell, tell_skipped
 from skillsurface.errors import ProviderError
-from skillsurface.evolve import setup as evolution
 from skillsurface.evolve.commands import DEFAULT_TIMEOUT
 from skillsurface.evolve.executors import RouterExecutor
 from skillsurface.evolve.loop import DEFAULT_ROUNDS
-from skillsurface.evolve.results import Comparison, Summary
-from skillsurface.evolve.setup import Commands, Design
+from skillsurface.evolve.results import BeforeAfter, EvolveSummary, conclude
+from skillsurface.evolve.setup import Commands, EvolveConfig, open_evolution
+from skillsurface.evolve.transfer import transfer as run_transfer
 from skillsurface.evolve.workspace import Workspace
 from skillsurface.library import open_library
+from skillsurface.progress import Progress
 from skillsurface.settings import load_settings
-from skillsurface.tasks import Task
 
 _INTERRUPTED = 130
 _RESUME = "Finished work is kept; repeat the command to go on."
@@ -99,7 +99,7 @@ def evolve(
     library = open_library(settings)
     tell_skipped(library)
     commands = Commands(agent, allow_agent, checker, timeout)
-    design = Design(
+    config = EvolveConfig(
         suite,
         objective,
         maintainer,
@@ -111,14 +111,14 @@ def evolve(
         max_tokens,
     )
     try:
-        with evolution.open_evolution(settings, library, design, out, _watched) as run:
+        with open_evolution(settings, library, config, out, _watch) as run:
             if run.ledger.done:
                 tell(f"Resuming after round {len(run.ledger.done)}.")
             if run.manifest.executor == RouterExecutor.name:
                 tell("A round's score is the right skill's mean share of the ranking, on validation tasks.")
             for entry in run.rounds(rounds):
                 tell(entry.line)
-            summary = evolution.conclude(run, settings)
+            summary = conclude(run, settings)
     except ProviderError as error:
         raise ProviderError(f"{error} {_RESUME}") from error
     except KeyboardInterrupt:
@@ -147,7 +147,7 @@ def transfer(
     """Test evolved skills on another model. --for-model then withholds those that hurt it."""
     settings = load_settings(model=model, base_url=base_url)
     commands = Commands(agent, allow_agent, checker, timeout)
-    results = list(evolution.transfer(settings, Workspace.at(workspace), commands, skill or (), _watched))
+    results = list(run_transfer(settings, Workspace.at(workspace), commands, skill or (), _watch))
     if as_json:
         print_json({"skills": list(map(asdict, results))})
     else:
@@ -158,14 +158,11 @@ def transfer(
         raise Exit(1)
 
 
-def _watched(tasks: Sequence[Task]) -> Iterator[Task]:
-    with progress("Running tasks") as report:
-        for done, task in enumerate(tasks):
-            report(done, len(tasks))
-            yield task
+def _watch() -> AbstractContextManager[Progress]:
+    return progress("Running tasks")
 
 
-def _print_summary(summary: Summary, out: Path) -> None:
+def _print_summary(summary: EvolveSummary, out: Path) -> None:
     verdicts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(summary.verdicts.items()))
     stopped = " Every validation task is right." if summary.perfect else ""
     played = f"Rounds: {summary.rounds} ({verdicts})." if verdicts else "No rounds were played."
@@ -187,7 +184,7 @@ def _print_summary(summary: Summary, out: Path) -> None:
         tell(f"To review the changes, and write them to your skills: skillsurface apply {out}")
 
 
-def _cells(comparison: Comparison) -> tuple[object, ...]:
+def _cells(comparison: BeforeAfter) -> tuple[object, ...]:
     gap = comparison.difference
     interval = f"{100 * gap.low:+.1f} to {100 * gap.high:+.1f}"
     return (

@@ -51,9 +51,9 @@ def explain(
         print_json(answer.to_json())
         return
     print(one_line(f"{answer.stage.replace('-', ' ').capitalize()}: {answer.message}"))
-    if answer.standing:
+    if answer.score:
         print()
-        rows = map(_row, (*answer.rivals, answer.standing))
+        rows = map(_row, (*answer.rivals, answer.score))
         print_table(("Rank", "Skill", "Score", "Largest signals", "Words shared with the task"), rows)
     for label, text in (("Fix", answer.fix), *(("Note", note) for note in answer.notes)):
         if text:
@@ -61,8 +61,8 @@ def explain(
             print(one_line(f"{label}: {text}"))
 
 
-def _row(standing: audit.Standing) -> tuple[object, ...]:
-    largest = sorted(standing.signals.items(), key=lambda signal: -signal[1])[:_SIGNALS_SHOWN]
+def _row(found: audit.SkillScore) -> tuple[object, ...]:
+    largest = sorted(found.signals.items(), key=lambda signal: -signal[1])[:_SIGNALS_SHOWN]
     signals = ", ".join(f"{name} {part:.2f}" for name, part in largest if round(part, 2))
-    words = ", ".join(f"{word.word} ({'+'.join(word.fields)})" for word in standing.words[:_WORDS_SHOWN])
-    return standing.rank or "-", standing.id, f"{standing.score:.2f}", signals, words or "none"
+    words = ", ".join(f"{word.word} ({'+'.join(word.fields)})" for word in found.words[:_WORDS_SHOWN])
+    return found.rank or "-", found.id, f"{found.score:.2f}", signals, words or "none"

@@ -1,5 +1,27 @@
-"""Scoring a suite of labelled tasks: the one loop, and its statistics."""
+"""Scoring a suite of labelled tasks: the one loop, what counts as right, and the statistics."""
 
-from skillsurface.evaluation.statistics import cluster_interval, paired_difference
+from skillsurface.evaluation.loop import located, run_suite
+from skillsurface.evaluation.scoring import Outcome, TaskResult, outcome_of, route_suite
+from skillsurface.evaluation.statistics import (
+    Difference,
+    Interval,
+    cluster_interval,
+    paired_difference,
+    sign_test,
+    wilson,
+)
 
-__all__ = ["cluster_interval", "paired_difference"]
+__all__ = [
+    "Difference",
+    "Interval",
+    "Outcome",
+    "TaskResult",
+    "cluster_interval",
+    "located",
+    "outcome_of",
+    "paired_difference",
+    "route_suite",
+    "run_suite",
+    "sign_test",
+    "wilson",
+]

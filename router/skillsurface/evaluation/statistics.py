@@ -4,7 +4,7 @@ Scores are given by task: `{task id: [one score for each trial]}`, each from 0 t
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist, fmean, variance
 from typing import Literal
@@ -15,11 +15,11 @@ _Z = NormalDist().inv_cdf(1 - _ALPHA / 2)
 _NEGLIGIBLE = 0.1
 
 Scores = Mapping[str, Sequence[float]]
-Verdict = Literal["better", "worse", "no difference seen", "too few tasks to tell"]
+Conclusion = Literal["better", "worse", "no difference seen", "too few tasks to tell"]
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Interval:
     """A mean over tasks, with its 95% interval."""
 
     mean: float
@@ -39,7 +39,7 @@ class Difference:
     wins: int
     losses: int
     p_value: float
-    verdict: Verdict
+    verdict: Conclusion
 
 
 def wilson(share: float, size: float) -> tuple[float, float]:
@@ -52,7 +52,7 @@ def wilson(share: float, size: float) -> tuple[float, float]:
     return (0.0 if share == 0 else low), (1.0 if share == 1 else high)
 
 
-def cluster_interval(scores: Scores) -> Estimate | None:
+def cluster_interval(scores: Scores) -> Interval | None:
     """The mean of the tasks' means, or None if nothing was scored.
 
     The interval is Wilson's with the number of tasks as the sample size. A task's mean varies no more
@@ -62,7 +62,7 @@ def cluster_interval(scores: Scores) -> Estimate | None:
     if not means:
         return None
     mean = fmean(means)
-    return Estimate(mean, *wilson(mean, len(means)), tasks=len(means))
+    return Interval(mean, *wilson(mean, len(means)), tasks=len(means))
 
 
 def paired_difference(first: Scores, second: Scores) -> Difference | None:
@@ -78,7 +78,7 @@ def paired_difference(first: Scores, second: Scores) -> Difference | None:
     wins, losses = sum(gap > 1e-12 for gap in gaps), sum(gap < -1e-12 for gap in gaps)
     mean, p_value = fmean(gaps), sign_test(wins, losses)
     low, high = _difference_interval(gaps)
-    verdict: Verdict = "too few tasks to tell"
+    verdict: Conclusion = "too few tasks to tell"
     if p_value < _ALPHA and mean * (wins - losses) > 0:
         verdict = "better" if wins > losses else "worse"
     elif max(-low, high, _unseen_share(len(gaps))) <= _NEGLIGIBLE:
@@ -91,16 +91,6 @@ def sign_test(wins: int, losses: int) -> float:
     total = wins + losses
     tail = sum(math.comb(total, count) for count in range(min(wins, losses) + 1))
     return min(1.0, 2 * tail / (1 << total))
-
-
-def percentile(values: Iterable[float], percent: float) -> float | None:
-    """Linear between the nearest two values; None if there are none."""
-    ordered = sorted(values)
-    if not ordered:
-        return None
-    position = (len(ordered) - 1) * percent / 100
-    below, above = ordered[math.floor(position)], ordered[math.ceil(position)]
-    return below + (above - below) * (position % 1)
 
 
 def _means(scores: Scores) -> dict[str, float]:
@@ -119,7 +109,14 @@ def _difference_interval(gaps: list[float]) -> tuple[float, float]:
     if max(gaps) - min(gaps) < 1e-12:
         unseen = _unseen_share(size)
         return mean * (1 - unseen) - unseen, mean * (1 - unseen) + unseen
-    from scipy.special import stdtrit
-
-    margin = float(stdtrit(size - 1, 1 - _ALPHA / 2)) * math.sqrt(variance(gaps) / size)
+    margin = _t_critical(size - 1) * math.sqrt(variance(gaps) / size)
     return max(-1.0, mean - margin), min(1.0, mean + margin)
+
+
+def _t_critical(degrees: int) -> float:
+    """Student's two-sided bound. With t = sqrt(degrees) tan(a), a's density goes as cos(a)^(degrees - 1)."""
+    import numpy as np
+
+    edges = np.linspace(0, math.pi / 2, 100_001)
+    mass = np.cumsum(np.cos((edges[:-1] + edges[1:]) / 2) ** (degrees - 1))
+    return math.sqrt(degrees) * math.tan(np.interp(CONFIDENCE * mass[-1], mass, edges[1:]))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from skillsurface.errors import ProviderError
+from skillsurface.evaluation import outcome_of
 from skillsurface.evolve.commands import Command
 from skillsurface.evolve.judge import Judge, expectation
 from skillsurface.evolve.raw import RawTrace
@@ -142,11 +143,10 @@ class AgentExecutor:
 
 
 def from_planner(task: Task, planned: Trace) -> RawTrace:
-    decided = planned.ending in ("committed", "answered")
     steps = tuple(
         {"text": step.text, "calls": [asdict(call) for call in step.calls]} for step in planned.steps
     )
-    trace = _trace(task, planned.planner, decided and task.accepts(planned.choice))
+    trace = _trace(task, planned.planner, outcome_of(task, planned) == "correct")
     return replace(trace, choice=planned.choice, remark=f"Ending: {planned.ending}", steps=steps)
 
 

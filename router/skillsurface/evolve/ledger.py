@@ -9,7 +9,7 @@ from skillsurface.evolve.workspace import Workspace
 from skillsurface.library.skill import one_line
 from skillsurface.tasks.records import read_records
 
-Verdict = Literal["accepted", "rejected", "invalid", "repeated", "nothing"]
+GateResult = Literal["accepted", "rejected", "invalid", "repeated", "nothing"]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Round:
     best: float | None = None
     """The validation score to beat."""
     score: float | None = None
-    verdict: Verdict | None = None
+    verdict: GateResult | None = None
     reason: str = ""
     model: str = ""
     """The executor that validated it."""

@@ -3,15 +3,15 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from skillsurface.evolve.bench import Bench
+from skillsurface.evolve.evaluator import Evaluator
 from skillsurface.evolve.executors import RouterExecutor
 from skillsurface.evolve.ledger import Ledger, Round, impact_page, log_page, purpose_page
 from skillsurface.evolve.proposal import Change, Proposal, prepare
 from skillsurface.evolve.raw import IMPORTED, Raw, RawTrace, sample
-from skillsurface.evolve.roles import Desk, Maintainer, Proposer
+from skillsurface.evolve.roles import Maintainer, Proposer, ProposerContext
 from skillsurface.evolve.splits import Splits
 from skillsurface.evolve.wiki import Pattern, Rejected, Wiki
 from skillsurface.evolve.workspace import PURPOSE, Workspace
@@ -25,25 +25,26 @@ class Repeated(Rejected):
     """A change that the gate has turned down before."""
 
 
-@dataclass(frozen=True)
-class Team:
-    bench: Bench
-    maintainer: Maintainer
-    proposer: Proposer
-
-
 class Evolution:
     """A run in a workspace that the caller holds. Every step is saved, and a new instance resumes."""
 
-    def __init__(self, workspace: Workspace, splits: Splits, team: Team) -> None:
-        self.workspace, self.splits, self.team = workspace, splits, team
+    def __init__(
+        self,
+        workspace: Workspace,
+        splits: Splits,
+        evaluator: Evaluator,
+        maintainer: Maintainer,
+        proposer: Proposer,
+    ) -> None:
+        self.workspace, self.splits, self.evaluator = workspace, splits, evaluator
+        self.maintainer, self.proposer = maintainer, proposer
         self.manifest = workspace.manifest
         self.ledger = Ledger(workspace)
         self.raw = Raw(workspace.path / "raw", splits.held_out)
         self.wiki = Wiki(workspace.path / "wiki") if self.manifest.wiki else None
         self.ledger.roll_back_unjudged()
-        self.original = team.bench.load(workspace.original)
-        self.library = team.bench.load(workspace.skills)
+        self.original = evaluator.load(workspace.original)
+        self.library = evaluator.load(workspace.skills)
         (workspace.path / "raw").mkdir(exist_ok=True)
         if self.wiki:
             self.wiki.draw()
@@ -51,7 +52,7 @@ class Evolution:
 
     @property
     def is_perfect(self) -> bool:
-        return self.team.bench.score(self.library, self.splits.validation).right == 1
+        return self.evaluator.score(self.library, self.splits.validation).right == 1
 
     def rounds(self, total: int) -> Iterator[Round]:
         """Play until the workspace has `total` rounds, or every validation task is right."""
@@ -68,17 +69,17 @@ class Evolution:
             yield entry
 
     def _train(self, number: int) -> list[RawTrace]:
-        bench, batch = self.team.bench, f"round-{number:03}"
+        evaluator, batch = self.evaluator, f"round-{number:03}"
         # A free executor would only repeat itself on a library that has not changed.
         earlier = (
-            self.raw.of_library(self.library.version) if bench.executor.is_free else self.raw.batch(batch)
+            self.raw.of_library(self.library.version) if evaluator.executor.is_free else self.raw.batch(batch)
         )
         traces = {trace.task: trace for trace in earlier}
         missing = [task for task in self.splits.train if task.id not in traces]
-        groups = [missing] if bench.executor.is_free else ([task] for task in bench.watch(missing))
-        for group in groups:
-            added = self.raw.add(batch, [bench.run(self.library, task) for task in group])
-            traces |= {trace.task: trace for trace in added}
+        fresh = evaluator.run(self.library, missing)
+        # A trace that was paid for is saved at once.
+        for group in [list(fresh)] if evaluator.executor.is_free else ([trace] for trace in fresh):
+            traces |= {trace.task: trace for trace in self.raw.add(batch, group)}
         return list(traces.values())
 
     def _maintain(self, number: int, traces: Sequence[RawTrace]) -> Round:
@@ -87,7 +88,7 @@ class Evolution:
         notes = []
         if self.wiki:
             try:
-                updates = self.team.maintainer.update(chosen, self.wiki)
+                updates = self.maintainer.update(chosen, self.wiki)
             except ContextLimitError as error:
                 updates = [Rejected(str(error))]
             notes = [self._file(update, self.wiki, number) for update in updates]
@@ -114,11 +115,11 @@ class Evolution:
         chosen = [trace for trace in known if trace.task in entry.read]
         history = self.ledger.done if self.wiki else []
         objective, router_picks = self.manifest.objective, self.manifest.executor == RouterExecutor.name
-        desk = Desk(
+        context = ProposerContext(
             objective, router_picks, self.library, known, chosen, self.raw, self.wiki, history, self._prepare
         )
         try:
-            if (proposal := self.team.proposer.propose(desk)) is None:
+            if (proposal := self.proposer.propose(context)) is None:
                 return replace(entry, verdict="nothing", reason="No change was proposed.")
             entry = replace(entry, skill=proposal.skill[:200], summary=proposal.summary)
             change = self._prepare(proposal)
@@ -144,21 +145,21 @@ class Evolution:
         return change
 
     def _gate(self, entry: Round) -> Round:
-        bench, validation = self.team.bench, self.splits.validation
-        best = bench.score(self.library, validation)
-        guarded = [t for t in self.splits.guards if bench.score(self.library, [t]).right]
-        entry = replace(entry, best=best.score, model=bench.executor.name, verdict="rejected")
+        evaluator, validation = self.evaluator, self.splits.validation
+        best = evaluator.score(self.library, validation)
+        guarded = [t for t in self.splits.guards if evaluator.score(self.library, [t]).right]
+        entry = replace(entry, best=best.score, model=evaluator.executor.name, verdict="rejected")
         try:
             self.workspace.make_change(entry.number, entry.file)
-            candidate = bench.load(self.workspace.skills)
-            scored = bench.score(candidate, validation)
+            candidate = evaluator.load(self.workspace.skills)
+            scored = evaluator.score(candidate, validation)
             entry = replace(entry, score=scored.score)
             if scored.score <= best.score:
                 return replace(entry, reason="Validation did not improve.")
-            if scored.right < bench.score(self.original, validation).right:
+            if scored.right < evaluator.score(self.original, validation).right:
                 return replace(entry, reason="Fewer validation tasks are right than at the start.")
             # Only a count: the proposer reads this, and must not learn what the tasks are.
-            if broken := sum(not trace.passed for trace in bench.score(candidate, guarded).traces):
+            if broken := sum(not trace.passed for trace in evaluator.score(candidate, guarded).traces):
                 return replace(entry, reason=f"{broken} of {len(guarded)} guard tasks went wrong.")
             entry, self.library = replace(entry, verdict="accepted"), candidate
             return entry

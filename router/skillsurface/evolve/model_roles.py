@@ -10,7 +10,7 @@ from skillsurface.evolve.forms import CreateSkill, Form, NoChange, PatchSkill, W
 from skillsurface.evolve.ledger import impact_entry
 from skillsurface.evolve.proposal import Proposal, text_of
 from skillsurface.evolve.raw import MAX_TRACE_CHARACTERS, RawTrace, clipped
-from skillsurface.evolve.roles import Desk
+from skillsurface.evolve.roles import ProposerContext
 from skillsurface.evolve.wiki import Pattern, Rejected, Wiki
 from skillsurface.library.reader import SPEC_DESCRIPTION
 from skillsurface.models import ChatModel, Message, Tool, ToolCall, ToolResult, ToolResults, UserMessage
@@ -67,17 +67,17 @@ class ModelMaintainer:
 class ModelProposer:
     model: ChatModel
 
-    def propose(self, desk: Desk) -> Proposal | None:
+    def propose(self, context: ProposerContext) -> Proposal | None:
         readers = [
-            (_OPEN_SKILL, lambda name: _skill(desk, name)),
-            (_OPEN_TRACE, lambda name: _trace(desk, name)),
+            (_OPEN_SKILL, lambda name: _skill(context, name)),
+            (_OPEN_TRACE, lambda name: _trace(context, name)),
         ]
-        sections = [_GOALS[desk.objective], _catalogue(desk)]
-        if wiki := desk.wiki:
+        sections = [_GOALS[context.objective], _catalogue(context)]
+        if wiki := context.wiki:
             readers.append((_OPEN_PATTERN, lambda name: _page(wiki, name)))
-            sections += [wiki.index(), _history(desk), _traces(desk.sample, MAX_TRACE_CHARACTERS // 5)]
+            sections += [wiki.index(), _history(context), _traces(context.sample, MAX_TRACE_CHARACTERS // 5)]
         else:
-            sections.append(_traces(desk.sample))
+            sections.append(_traces(context.sample))
         opening = "\n\n".join(section.strip() for section in sections if section)
         call, *others = _consult(self.model, _PROPOSER, opening, readers, [PatchSkill, CreateSkill, NoChange])
         if others:
@@ -143,14 +143,14 @@ def _page(wiki: Wiki, name: str) -> str:
     return wiki.page(name)
 
 
-def _trace(desk: Desk, name: str) -> str:
-    if not (trace := desk.raw.get(name)):
+def _trace(context: ProposerContext, name: str) -> str:
+    if not (trace := context.raw.get(name)):
         raise NotFoundError(f"No trace {name[:80]!r}.")
     return trace.excerpt(4 * MAX_TRACE_CHARACTERS)
 
 
-def _skill(desk: Desk, name: str) -> str:
-    text = text_of(desk.library.get(name))
+def _skill(context: ProposerContext, name: str) -> str:
+    text = text_of(context.library.get(name))
     return "\n".join([f"description: {text.description}", "triggers:", *text.triggers, "body:", text.body])
 
 
@@ -158,11 +158,11 @@ def _traces(sample: Sequence[RawTrace], limit: int = MAX_TRACE_CHARACTERS) -> st
     return "\n".join(["# Traces", "", *(trace.excerpt(limit) for trace in sample)])
 
 
-def _catalogue(desk: Desk) -> str:
+def _catalogue(context: ProposerContext) -> str:
     """The skills that the sample involves come first, so that a large library's list can be cut."""
-    involved = {name for trace in desk.sample for name in (*trace.gold, trace.choice)}
+    involved = {name for trace in context.sample for name in (*trace.gold, trace.choice)}
     skills = sorted(
-        (s for s in desk.library.skills if s.routable), key=lambda skill: skill.id not in involved
+        (s for s in context.library.skills if s.routable), key=lambda skill: skill.id not in involved
     )
     lines = [
         json.dumps({"name": s.id, "description": clipped(s.description, 300)}, ensure_ascii=False)
@@ -172,9 +172,9 @@ def _catalogue(desk: Desk) -> str:
     return "\n".join(["# Skills", "", *(lines or ["None yet."]), *more])
 
 
-def _history(desk: Desk) -> str:
-    earlier = [f"- {entry.line}" for entry in desk.history[-_HISTORY_IN_BRIEF:-_HISTORY_IN_FULL]]
+def _history(context: ProposerContext) -> str:
+    earlier = [f"- {entry.line}" for entry in context.history[-_HISTORY_IN_BRIEF:-_HISTORY_IN_FULL]]
     recent = [
-        clipped(impact_entry(entry), MAX_TRACE_CHARACTERS) for entry in desk.history[-_HISTORY_IN_FULL:]
+        clipped(impact_entry(entry), MAX_TRACE_CHARACTERS) for entry in context.history[-_HISTORY_IN_FULL:]
     ]
     return "\n\n".join(filter(None, ["# Skill impact", "\n".join(earlier), *recent])) if recent else ""

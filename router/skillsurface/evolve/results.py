@@ -1,23 +1,26 @@
-"""What a run achieved on tasks that it never learned from, and what one skill does for another model."""
+"""What a run achieved on tasks that it never learned from."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from skillsurface.evaluation.statistics import Difference, paired_difference
-from skillsurface.evolve.bench import Bench
+from skillsurface.evaluation import Difference, paired_difference
+from skillsurface.evolve.evaluator import Evaluator
+from skillsurface.evolve.ledger import Ledger
 from skillsurface.evolve.loop import Evolution
 from skillsurface.evolve.spending import spent
+from skillsurface.evolve.workspace import Workspace
 from skillsurface.library import Library, Skill
-from skillsurface.models import Prices
-from skillsurface.tasks import Task
+from skillsurface.settings import Settings
+from skillsurface.tasks import Task, verdicts
 
 _OPTIMISER = ("maintainer", "proposer")
 
 
 @dataclass(frozen=True)
-class Comparison:
+class BeforeAfter:
     """The share of the same tasks that two libraries got right."""
 
     before: float
@@ -26,7 +29,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Summary:
+class EvolveSummary:
     objective: str
     executor: str
     retrieval: str
@@ -36,8 +39,8 @@ class Summary:
     verdicts: Mapping[str, int]
     perfect: bool
     evolved: Sequence[str]
-    validation: Comparison
-    test: Comparison
+    validation: BeforeAfter
+    test: BeforeAfter
     spent: Sequence[Mapping[str, Any]]
     optimiser_tokens: int
     """What the maintainer and the proposer used. The executor's tokens are in `spent`."""
@@ -46,23 +49,23 @@ class Summary:
         return asdict(self)
 
 
-def compare(bench: Bench, before: Library, after: Library, tasks: Sequence[Task]) -> Comparison:
-    old, new = bench.score(before, tasks), bench.score(after, tasks)
+def compare(evaluator: Evaluator, before: Library, after: Library, tasks: Sequence[Task]) -> BeforeAfter:
+    old, new = evaluator.score(before, tasks), evaluator.score(after, tasks)
     difference = paired_difference(new.by_task, old.by_task)
     assert difference, "a split is never empty"
-    return Comparison(old.right, new.right, difference)
+    return BeforeAfter(old.right, new.right, difference)
 
 
-def summarise(run: Evolution, prices: Mapping[str, Prices]) -> Summary:
-    """Runs the test tasks, which nothing before this has, and writes `summary.json`."""
-    bench, splits = run.team.bench, run.splits
-    validation = compare(bench, run.original, run.library, splits.validation)
-    test = compare(bench, run.original, run.library, splits.test)
-    totals = spent(run.workspace.journal("usage"), prices)
-    summary = Summary(
+def conclude(run: Evolution, settings: Settings) -> EvolveSummary:
+    """Runs the test tasks, which nothing before this has, writes `summary.json`, and records verdicts."""
+    evaluator, splits = run.evaluator, run.splits
+    validation = compare(evaluator, run.original, run.library, splits.validation)
+    test = compare(evaluator, run.original, run.library, splits.test)
+    totals = spent(run.workspace.journal("usage"), settings.prices)
+    summary = EvolveSummary(
         objective=run.manifest.objective,
-        executor=bench.executor.name,
-        retrieval=bench.retrieval,
+        executor=evaluator.executor.name,
+        retrieval=evaluator.retrieval,
         wiki=run.manifest.wiki,
         tasks={part: len(getattr(splits, part)) for part in ("train", "validation", "test", "guards")},
         rounds=len(run.ledger.done),
@@ -75,14 +78,28 @@ def summarise(run: Evolution, prices: Mapping[str, Prices]) -> Summary:
         optimiser_tokens=sum(row["input"] + row["output"] for row in totals if row["role"] in _OPTIMISER),
     )
     run.workspace.write_json("summary.json", summary.to_json())
+    for skill in evolved_skills(run.workspace, run.library):
+        record_verdict(run.workspace, settings, skill, summary.executor, "validated", validation)
     return summary
 
 
-def without(library: Library, skill: Skill) -> Library:
-    return replace(library, skills=tuple(other for other in library.skills if other is not skill))
+def evolved_skills(workspace: Workspace, library: Library) -> list[Skill]:
+    files = {workspace.skills / entry.file for entry in Ledger(workspace).accepted}
+    return [skill for skill in library.skills if Path(skill.path) in files]
 
 
-def unevolved(library: Library, skill: Skill, original: Library) -> Library:
-    """The library with one skill as it was at first, or without it if it is new."""
-    first = [old for old in original.skills if old.qualified == skill.qualified]
-    return replace(library, skills=(*without(library, skill).skills, *first))
+def record_verdict(
+    workspace: Workspace,
+    settings: Settings,
+    skill: Skill,
+    model: str,
+    finding: verdicts.Finding,
+    result: BeforeAfter,
+) -> None:
+    """For the working copy and for the user's library, where it holds once the text is applied."""
+    tasks = result.difference.tasks
+    verdict = verdicts.Verdict(
+        skill.qualified, skill.digest, model, finding, result.before, result.after, tasks
+    )
+    for roots in ((workspace.skills,), tuple(map(Path, workspace.manifest.roots))):
+        verdicts.record(replace(settings, skills=roots), verdict)

@@ -17,8 +17,8 @@ class Maintainer(Protocol):
 
 
 @dataclass(frozen=True)
-class Desk:
-    """What the proposer works from. Nothing on it leads to a validation or test task."""
+class ProposerContext:
+    """What the proposer works from. Nothing in it leads to a validation or test task."""
 
     objective: str
     router_picks: bool
@@ -36,5 +36,5 @@ class Desk:
 
 
 class Proposer(Protocol):
-    def propose(self, desk: Desk) -> Proposal | None:
+    def propose(self, context: ProposerContext) -> Proposal | None:
         """None to change nothing. Raises Rejected for output that is not a proposal."""

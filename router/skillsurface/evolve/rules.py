@@ -13,14 +13,13 @@ from typing import Literal, NamedTuple
 from skillsurface.evolve import prose
 from skillsurface.evolve.proposal import Edit, Proposal, text_of
 from skillsurface.evolve.raw import RawTrace
-from skillsurface.evolve.roles import Desk
+from skillsurface.evolve.roles import ProposerContext
 from skillsurface.evolve.splits import prompt_key
 from skillsurface.evolve.wiki import Pattern, Rejected, Wiki
 from skillsurface.evolve.workspace import digest
 from skillsurface.library import Skill
 from skillsurface.library.skill import one_line
-from skillsurface.retrieval.index.analyser import terms
-from skillsurface.retrieval.index.document import read_document
+from skillsurface.retrieval.index import read_document, terms
 
 _BATCH = 18
 _RIVALS_BEFORE_MERGING = 3
@@ -54,12 +53,12 @@ class RuleMaintainer:
 
 
 class RuleProposer:
-    def propose(self, desk: Desk) -> Proposal | None:
+    def propose(self, context: ProposerContext) -> Proposal | None:
         """The first edit not yet tried, for the skill with the most to gain."""
-        for skill in _agenda(desk):
-            for proposal in _proposals(skill, desk):
+        for skill in _agenda(context):
+            for proposal in _proposals(skill, context):
                 try:
-                    desk.prepare(proposal)
+                    context.prepare(proposal)
                 except Rejected:
                     continue
                 return proposal
@@ -129,49 +128,51 @@ def _slug(title: str) -> str:
     return words if exact else f"{words[:70].rstrip('-')}-{digest(title)[:6]}"
 
 
-def _agenda(desk: Desk) -> list[Skill]:
+def _agenda(context: ProposerContext) -> list[Skill]:
     """The skills that patterns speak of, or without a wiki that the sample does."""
-    if desk.wiki:
-        subjects = {name for pattern in desk.wiki.current for name in pattern.skills[:1]}
+    if context.wiki:
+        subjects = {name for pattern in context.wiki.current for name in pattern.skills[:1]}
     else:
-        subjects = {case.skill for case in map(_case, desk.sample) if case}
-    failures = Counter(case.skill for trace in desk.traces if not trace.passed and (case := _case(trace)))
-    tried = Counter(entry.skill for entry in desk.history if entry.verdict == "rejected")
-    examples = Counter(name for trace in desk.traces for name in trace.gold)
+        subjects = {case.skill for case in map(_case, context.sample) if case}
+    failures = Counter(case.skill for trace in context.traces if not trace.passed and (case := _case(trace)))
+    tried = Counter(entry.skill for entry in context.history if entry.verdict == "rejected")
+    examples = Counter(name for trace in context.traces for name in trace.gold)
 
     def promise(skill: Skill) -> float:
         unused = min(examples[skill.id], prose.MAX_TRIGGERS) - len(read_document(skill, "").triggers)
-        return (max(unused, 0) * desk.router_picks + failures[skill.id] / 10) * 0.5 ** tried[skill.id]
+        return (max(unused, 0) * context.router_picks + failures[skill.id] / 10) * 0.5 ** tried[skill.id]
 
-    return sorted((skill for skill in desk.library.skills if skill.id in subjects), key=promise, reverse=True)
+    return sorted(
+        (skill for skill in context.library.skills if skill.id in subjects), key=promise, reverse=True
+    )
 
 
-def _proposals(skill: Skill, desk: Desk) -> Iterator[Proposal]:
+def _proposals(skill: Skill, context: ProposerContext) -> Iterator[Proposal]:
     """The router reads triggers, and a model does not, so each gets first what it would notice."""
     kinds = (
-        (_trigger_edits, _description_edits) if desk.router_picks else (_description_edits, _trigger_edits)
+        (_trigger_edits, _description_edits) if context.router_picks else (_description_edits, _trigger_edits)
     )
-    claiming = _evidence(desk, skill, lambda trace: skill.id in trace.gold)
-    disclaiming = _evidence(desk, skill, lambda trace: trace.choice == skill.id and trace.passed is False)
+    claiming = _evidence(context, skill, lambda trace: skill.id in trace.gold)
+    disclaiming = _evidence(context, skill, lambda trace: trace.choice == skill.id and trace.passed is False)
     for kind in kinds:
-        for summary, edit in kind(skill, desk):
+        for summary, edit in kind(skill, context):
             yield Proposal(
                 "patch", skill.id, (edit,), summary, disclaiming if summary == _DISCLAIM else claiming
             )
 
 
-def _evidence(desk: Desk, skill: Skill, shows: Callable[[RawTrace], bool]) -> tuple[str, ...]:
+def _evidence(context: ProposerContext, skill: Skill, shows: Callable[[RawTrace], bool]) -> tuple[str, ...]:
     """The patterns about a skill that cite such a trace. With a wiki, an edit that has none is not made."""
-    about = (p for p in (desk.wiki.current if desk.wiki else ()) if skill.id in p.skills)
-    return tuple(p.id for p in about if any(map(shows, filter(None, map(desk.raw.get, p.traces)))))
+    about = (p for p in (context.wiki.current if context.wiki else ()) if skill.id in p.skills)
+    return tuple(p.id for p in about if any(map(shows, filter(None, map(context.raw.get, p.traces)))))
 
 
-def _trigger_edits(skill: Skill, desk: Desk) -> Iterator[tuple[str, Edit]]:
+def _trigger_edits(skill: Skill, context: ProposerContext) -> Iterator[tuple[str, Edit]]:
     """From the boldest edit to the most careful."""
     present = text_of(skill).triggers
     known = set(map(prompt_key, present))
     own = sorted(
-        (t for t in desk.traces if skill.id in t.gold), key=lambda t: (bool(t.passed), t.score, t.task)
+        (t for t in context.traces if skill.id in t.gold), key=lambda t: (bool(t.passed), t.score, t.task)
     )
     fresh = {prompt_key(text): text for t in own if (text := as_trigger(t.prompt))}
     triggers = [text for key, text in fresh.items() if key not in known]
@@ -184,8 +185,8 @@ def _trigger_edits(skill: Skill, desk: Desk) -> Iterator[tuple[str, Edit]]:
         size //= 2
 
 
-def _description_edits(skill: Skill, desk: Desk) -> Iterator[tuple[str, Edit]]:
-    for trace in (trace for trace in desk.traces if trace.passed is False):
+def _description_edits(skill: Skill, context: ProposerContext) -> Iterator[tuple[str, Edit]]:
+    for trace in (trace for trace in context.traces if trace.passed is False):
         # One sentence, or the router would read the second half of a disclaimer as a claim.
         text = _SENTENCE_END.sub("; ", as_trigger(trace.prompt)).rstrip(".!?; ").replace('"', "'")
         if not text or text in skill.description:
@@ -194,7 +195,9 @@ def _description_edits(skill: Skill, desk: Desk) -> Iterator[tuple[str, Edit]]:
             yield _CLAIM, _sentence(skill, f'Use it for requests like "{text}".')
         elif trace.choice == skill.id and trace.gold:
             yield _DISCLAIM, _sentence(skill, f'Not for requests like "{text}"; use {trace.gold[0]}.')
-        elif trace.choice == skill.id and not desk.router_picks:  # which heeds only those that name a skill
+        elif (
+            trace.choice == skill.id and not context.router_picks
+        ):  # which heeds only those that name a skill
             yield _DISCLAIM, _sentence(skill, f'Not for requests like "{text}".')
 
 

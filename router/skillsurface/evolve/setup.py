@@ -1,15 +1,16 @@
-"""Settings -> an Evolution that is ready to run, and the test of its skills on another model."""
+"""Settings -> an Evolution that is ready to run."""
 
 import contextlib
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from skillsurface.errors import InputError, SettingsError, did_you_mean
+from skillsurface.evaluation import located
 from skillsurface.evolve.applying import unknown_to
-from skillsurface.evolve.bench import Bench, Watch
 from skillsurface.evolve.commands import DEFAULT_TIMEOUT, Command
+from skillsurface.evolve.evaluator import Evaluator, Watch
 from skillsurface.evolve.executors import (
     AgentExecutor,
     Executor,
@@ -19,20 +20,18 @@ from skillsurface.evolve.executors import (
 )
 from skillsurface.evolve.imports import read_traces
 from skillsurface.evolve.judge import Judge, has_expectation
-from skillsurface.evolve.ledger import Ledger
-from skillsurface.evolve.loop import Evolution, Team
+from skillsurface.evolve.loop import Evolution
 from skillsurface.evolve.model_roles import ModelMaintainer, ModelProposer
 from skillsurface.evolve.raw import IMPORTED
-from skillsurface.evolve.results import Comparison, Summary, compare, summarise, unevolved, without
 from skillsurface.evolve.rules import RuleMaintainer, RuleProposer
 from skillsurface.evolve.spending import Metered
 from skillsurface.evolve.splits import Splits, split_tasks
-from skillsurface.evolve.workspace import Manifest, Workspace, digest
-from skillsurface.library import Library, Skill
+from skillsurface.evolve.workspace import Workspace, WorkspaceManifest, digest
+from skillsurface.library import Library
 from skillsurface.models import ChatModel, connect
 from skillsurface.request import checked_task
 from skillsurface.settings import Settings
-from skillsurface.tasks import Task, read_suite, read_tasks, verdicts
+from skillsurface.tasks import Task, read_suite, read_tasks
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +59,7 @@ class Commands:
 
 
 @dataclass(frozen=True)
-class Design:
+class EvolveConfig:
     """What to run. `settings.model` is the executor, and plays each role that has no model of its own."""
 
     suite: Path
@@ -75,29 +74,25 @@ class Design:
     """For one reply of the maintainer or proposer."""
 
 
-@dataclass(frozen=True)
-class Transfer:
-    skill: str
-    model: str
-    finding: verdicts.Finding
-    comparison: Comparison
-
-
 @contextlib.contextmanager
 def open_evolution(
-    settings: Settings, library: Library, design: Design, out: Path, watch: Watch = iter
+    settings: Settings,
+    library: Library,
+    config: EvolveConfig,
+    out: Path,
+    watch: Watch = contextlib.nullcontext,
 ) -> Iterator[Evolution]:
     """Checks everything before it writes anything, then makes the workspace or resumes it."""
     workspace = Workspace.at(out)
     workspace.check_usable(settings.skills)
-    objective, splits = _read_suite(design, library)
-    executor = _executor(objective, settings, design.commands, workspace)
-    maintainer, proposer = _role_models(objective, settings, design, workspace)
-    imported = [trace for path in design.imports for trace in read_traces(path, library, splits.train)]
+    objective, splits = _read_suite(config, library)
+    executor = open_executor(objective, settings, config.commands, workspace)
+    maintainer, proposer = _role_models(objective, settings, config, workspace)
+    imported = [trace for path in config.imports for trace in read_traces(path, library, splits.train)]
     roots = list(map(str, settings.skills))
     exposure = (settings.mode, settings.budget, settings.encoder)
-    manifest = Manifest(
-        objective, executor.name, design.wiki, splits.digest, roots, *exposure, design.commands.checker_digest
+    manifest = WorkspaceManifest(
+        objective, executor.name, config.wiki, splits.digest, roots, *exposure, config.commands.checker_digest
     )
     with workspace.held():
         if _has_begun(workspace):
@@ -111,60 +106,16 @@ def open_evolution(
                 )
         else:
             workspace.create(manifest, library, splits.validation + splits.test)
-        team = Team(
-            Bench(workspace, settings, executor, watch),
+        run = Evolution(
+            workspace,
+            splits,
+            Evaluator(workspace, settings, executor, watch),
             ModelMaintainer(maintainer) if maintainer else RuleMaintainer(),
             ModelProposer(proposer) if proposer else RuleProposer(),
         )
-        run = Evolution(workspace, splits, team)
         if skipped := len(imported) - len(run.raw.add(IMPORTED, imported)):
             log.warning("%d traces were not imported: they are here already, or are held-out tasks.", skipped)
         yield run
-
-
-def conclude(run: Evolution, settings: Settings) -> Summary:
-    """The result on the test tasks. Notes which model each evolved skill was validated on."""
-    summary = summarise(run, settings.prices)
-    for skill in _evolved(run.workspace, run.library):
-        _record(run.workspace, settings, skill, summary.executor, "validated", summary.validation)
-    return summary
-
-
-def transfer(
-    settings: Settings,
-    workspace: Workspace,
-    commands: Commands,
-    names: Sequence[str] = (),
-    watch: Watch = iter,
-) -> Iterator[Transfer]:
-    """Test skills, by default the evolved ones, on the held-out tasks with another executor.
-
-    An outcome is compared with having no such skill, since withholding it is the remedy. Routing to a
-    missing skill cannot succeed, so there the comparison is with the skill's first text.
-    """
-    manifest = workspace.manifest
-    if not (settings.model or commands.agent):
-        raise InputError("Give the model to test on: --model PROVIDER:NAME.")
-    if manifest.checker != commands.checker_digest:
-        raise InputError("Give the same --checker as the run had, or none if it had none.")
-    settings = replace(settings, mode=manifest.mode, budget=manifest.budget, encoder=manifest.encoder)
-    executor = _executor(manifest.objective, settings, commands, workspace, role="transfer")
-    with workspace.held():
-        Ledger(workspace).roll_back_unjudged()
-        bench = Bench(workspace, settings, executor, watch)
-        library, original = bench.load(workspace.skills), bench.load(workspace.original)
-        tasks = read_tasks(workspace.held_out)
-        if not (skills := list(map(library.get, names)) or _evolved(workspace, library)):
-            raise InputError(f"No skill has evolved in {workspace.path}. Name one to test with --skill.")
-        for skill in skills:
-            outcome = manifest.objective == "outcome"
-            baseline = without(library, skill) if outcome else unevolved(library, skill, original)
-            comparison = compare(bench, baseline, library, tasks)
-            findings: dict[str, verdicts.Finding] = {"better": "helps", "worse": "hurts"}
-            finding = findings.get(comparison.difference.verdict, "unclear")
-            if outcome:
-                _record(workspace, settings, skill, executor.name, finding, comparison)
-            yield Transfer(skill.id, executor.name, finding, comparison)
 
 
 def _has_begun(workspace: Workspace) -> bool:
@@ -173,22 +124,22 @@ def _has_begun(workspace: Workspace) -> bool:
     return workspace.exists and any(any(workspace.path.glob(pattern)) for pattern in results)
 
 
-def _read_suite(design: Design, library: Library) -> tuple[str, Splits]:
-    tasks = read_tasks(design.suite, labelled=False) if design.suite.name != "-" else []
+def _read_suite(config: EvolveConfig, library: Library) -> tuple[str, Splits]:
+    tasks = read_tasks(config.suite, labelled=False) if config.suite.name != "-" else []
     if not tasks:
-        raise InputError(f"{design.suite} holds no tasks. Give a file of them.")
-    labelled = _is_labelled(design.suite)
+        raise InputError(f"{config.suite} holds no tasks. Give a file of them.")
+    labelled = _is_labelled(config.suite)
     expected = list(map(has_expectation, tasks))
-    judged = design.commands.checker or design.commands.agent or (all if labelled else any)(expected)
-    objective = design.objective or ("outcome" if judged else "routing")
+    judged = config.commands.checker or config.commands.agent or (all if labelled else any)(expected)
+    objective = config.objective or ("outcome" if judged else "routing")
     if objective not in OBJECTIVES:
         raise InputError(
             f"--objective is routing or outcome, not {objective!r}.{did_you_mean(objective, OBJECTIVES)}"
         )
     if objective == "routing" or labelled:
-        tasks = read_suite([design.suite], lambda name: library.get(name).id)
+        tasks = read_suite([config.suite], lambda name: library.get(name).id)
     if objective == "outcome":
-        design.commands.judge().check_tasks(tasks)
+        config.commands.judge().check_tasks(tasks)
     _check_tasks(tasks)
     return objective, split_tasks(tasks)
 
@@ -204,17 +155,15 @@ def _is_labelled(suite: Path) -> bool:
 def _check_tasks(tasks: Sequence[Task]) -> None:
     first: dict[str, Task] = {}
     for task in tasks:
-        try:
+        with located(task):
             checked_task(task.prompt)
-        except InputError as error:
-            raise InputError(f"{task.source}: {error}") from error
         if first.setdefault(task.id, task) is not task:
             raise InputError(
                 f"{task.source}: the id {task.id!r} is also at {first[task.id].source}; change one."
             )
 
 
-def _executor(
+def open_executor(
     objective: str, settings: Settings, commands: Commands, workspace: Workspace, role: str = "executor"
 ) -> Executor:
     if objective == "routing" and (commands.agent or commands.checker):
@@ -239,7 +188,7 @@ def _executor(
 
 
 def _role_models(
-    objective: str, settings: Settings, design: Design, workspace: Workspace
+    objective: str, settings: Settings, config: EvolveConfig, workspace: Workspace
 ) -> tuple[ChatModel | None, ChatModel | None]:
     """The maintainer's and the proposer's; None for the rules."""
 
@@ -251,32 +200,10 @@ def _role_models(
             return None
         # Another provider's key must not be sent to the executor's server.
         shares_server = name.partition(":")[0] == (settings.model or name).partition(":")[0]
-        url = (design.optimiser_url if own or not settings.model else None) or (
+        url = (config.optimiser_url if own or not settings.model else None) or (
             settings.base_url if shares_server else None
         )
-        return Metered(connect(name, url), role, workspace.journal("usage"), design.max_tokens)
+        return Metered(connect(name, url), role, workspace.journal("usage"), config.max_tokens)
 
-    proposer = open_model("proposer", design.proposer, design.maintainer)
-    return open_model("maintainer", design.maintainer, design.proposer), proposer
-
-
-def _evolved(workspace: Workspace, library: Library) -> list[Skill]:
-    files = {workspace.skills / entry.file for entry in Ledger(workspace).accepted}
-    return [skill for skill in library.skills if Path(skill.path) in files]
-
-
-def _record(
-    workspace: Workspace,
-    settings: Settings,
-    skill: Skill,
-    model: str,
-    finding: verdicts.Finding,
-    result: Comparison,
-) -> None:
-    """For the working copy and for the user's library, where it holds once the text is applied."""
-    tasks = result.difference.tasks
-    verdict = verdicts.Verdict(
-        skill.qualified, skill.digest, model, finding, result.before, result.after, tasks
-    )
-    for roots in ((workspace.skills,), tuple(map(Path, workspace.manifest.roots))):
-        verdicts.record(replace(settings, skills=roots), verdict)
+    proposer = open_model("proposer", config.proposer, config.maintainer)
+    return open_model("maintainer", config.maintainer, config.proposer), proposer

@@ -26,7 +26,7 @@ _NOT_COPIED = (".git", "node_modules", "__pycache__", ".venv")
 
 
 @dataclass(frozen=True)
-class Manifest:
+class WorkspaceManifest:
     """What a run is about. It cannot change on resuming."""
 
     objective: str
@@ -71,7 +71,7 @@ class Workspace:
         return (self.path / MANIFEST).is_file()
 
     @property
-    def manifest(self) -> Manifest:
+    def manifest(self) -> WorkspaceManifest:
         if not self.exists:
             raise InputError(
                 f"{self.path} is not a workspace. Give the --out folder of `skillsurface evolve`."
@@ -80,7 +80,7 @@ class Workspace:
             values = json.loads((self.path / MANIFEST).read_text(encoding="utf-8-sig"))
             if (version := values.pop("version")) > VERSION:
                 raise StoreError(f"{self.path} is in format {version}. Upgrade skillsurface to open it.")
-            return Manifest(**values)
+            return WorkspaceManifest(**values)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise StoreError(f"{self.path / MANIFEST} is damaged ({error}). Restore it.") from error
 
@@ -120,7 +120,7 @@ class Workspace:
         if not is_ours and any(self.path.glob("[!.]*")):
             raise InputError(f"{self.path} holds other files. Give --out a new or empty folder.")
 
-    def create(self, manifest: Manifest, library: Library, held_out: Iterable[Task]) -> None:
+    def create(self, manifest: WorkspaceManifest, library: Library, held_out: Iterable[Task]) -> None:
         """Copy the skills in. The manifest comes last, so a copy that was cut short is made again."""
         write_text(self.path / _COPYING, "")
         for folder in (self.original, self.skills):
@@ -130,7 +130,7 @@ class Workspace:
         self.write_json(MANIFEST, asdict(manifest) | {"sources": sources})
         (self.path / _COPYING).unlink()
 
-    def check_same(self, wanted: Manifest) -> None:
+    def check_same(self, wanted: WorkspaceManifest) -> None:
         stored = asdict(self.manifest)
         for key, value in asdict(wanted).items():
             if key != "sources" and stored[key] != value:

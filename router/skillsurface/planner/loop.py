@@ -68,26 +68,26 @@ class ModelPlanner:
 
     def plan(self, prompt: Prompt, task: str) -> Trace:
         opening = self.opening_prompt(prompt, task)
-        desk = _Desk(self.router, opening, [skill.id for skill in prompt.skills])
+        handler = _ToolHandler(self.router, opening, [skill.id for skill in prompt.skills])
         steps: list[Step] = []
         failure = None
         try:
-            ending = self._converse(opening, desk, steps)
+            ending = self._converse(opening, handler, steps)
         except ProviderError as error:
             ending, failure = "error", error
         return Trace(
             task=task,
             planner=self.name,
-            choice=desk.choice,
+            choice=handler.choice,
             ending=ending,
             steps=tuple(steps),
-            loaded=tuple(dict.fromkeys(desk.loaded)),
-            seen=desk.seen,
+            loaded=tuple(dict.fromkeys(handler.loaded)),
+            seen=handler.seen,
             error=str(failure) if failure else None,
             fatal=isinstance(failure, FatalProviderError),
         )
 
-    def _converse(self, opening: PlannerPrompt, desk: "_Desk", steps: list[Step]) -> Ending:
+    def _converse(self, opening: PlannerPrompt, handler: "_ToolHandler", steps: list[Step]) -> Ending:
         messages: list[Message] = [UserMessage(opening.message)]
         room = MAX_REPLY_TOKENS
         for turns_left in reversed(range(self.max_turns)):
@@ -96,13 +96,13 @@ class ModelPlanner:
             )
             if reply.stop == "truncated" and reply.thought:
                 room = MAX_THINKING_TOKENS
-            calls = [desk.answer(call) for call in reply.tool_calls or desk.commands_in(reply)]
-            if turns_left == 1 and calls and not desk.committed and REMINDER not in calls[-1].result:
+            calls = [handler.answer(call) for call in reply.tool_calls or handler.commands_in(reply)]
+            if turns_left == 1 and calls and not handler.committed and REMINDER not in calls[-1].result:
                 calls[-1] = replace(calls[-1], result=f"{calls[-1].result}\n\n{REMINDER}")
             steps.append(
                 Step(reply.text, tuple(calls), reply.stop, reply.usage, reply.seconds, reply.attempts)
             )
-            if ending := "committed" if desk.committed else _given_up(steps, turns_left):
+            if ending := "committed" if handler.committed else _given_up(steps, turns_left):
                 return ending
             messages = [*messages, reply, _response(reply, calls)]
         return "turn_cap"
@@ -130,7 +130,7 @@ def _response(reply: Reply, calls: list[Call]) -> Message:
 
 
 @dataclass
-class _Desk:
+class _ToolHandler:
     """Answers the calls of one conversation, and notes what the model has seen and chosen."""
 
     router: SkillFinder

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from skillsurface.exposure import Prompt
 from skillsurface.library import Library, library_of
-from skillsurface.planner.reading import Visible, read_prompt
+from skillsurface.planner.parsing import Visible, read_prompt
 from skillsurface.planner.trace import Trace
 from skillsurface.request import find_mentions
 from skillsurface.settings import Settings

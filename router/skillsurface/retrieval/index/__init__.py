@@ -1,14 +1,16 @@
 """Library -> Index: BM25F postings and vectors, in immutable segments. Importing this loads NumPy."""
 
-from skillsurface.retrieval.index.analyser import terms
+from skillsurface.retrieval.index import bm25f, quantisation
+from skillsurface.retrieval.index.analyser import is_cjk, term_key, terms
 from skillsurface.retrieval.index.corpus import Corpus, Numbers
 from skillsurface.retrieval.index.dense import DenseIndex, Vectors
-from skillsurface.retrieval.index.document import Document, read_document
+from skillsurface.retrieval.index.document import Document, read_document, referrals, split_description
 from skillsurface.retrieval.index.encoders import NO_ENCODER, Encoder, Vector, load_encoder
 from skillsurface.retrieval.index.index import Index, IndexCache
 from skillsurface.retrieval.index.lexical import LexicalIndex, Scores
 from skillsurface.retrieval.index.quantisation import Codes
 from skillsurface.retrieval.index.segments import SegmentStore
+from skillsurface.retrieval.index.vocabulary import Vocabulary
 
 __all__ = [
     "NO_ENCODER",
@@ -25,7 +27,14 @@ __all__ = [
     "SegmentStore",
     "Vector",
     "Vectors",
+    "Vocabulary",
+    "bm25f",
+    "is_cjk",
     "load_encoder",
+    "quantisation",
     "read_document",
+    "referrals",
+    "split_description",
+    "term_key",
     "terms",
 ]

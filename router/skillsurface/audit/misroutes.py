@@ -1,14 +1,12 @@
-"""What the router does with labelled tasks."""
+"""Findings about the labelled tasks that the router gets wrong."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from skillsurface.audit.finding import Finding, about, counted
 from skillsurface.audit.words import SharedWord, body_of, quoted, shared_words
-from skillsurface.errors import InputError
+from skillsurface.evaluation import TaskResult
 from skillsurface.library import Skill
-from skillsurface.progress import Progress
 from skillsurface.router import Router
 from skillsurface.tasks import Task
 
@@ -17,44 +15,18 @@ _TASKS_EXPLAINED = 3
 _MAX_WORDS = 5
 
 
-@dataclass(frozen=True)
-class Outcome:
-    task: Task
-    pick: str | None
-    """The first that is selected."""
-
-    @property
-    def right(self) -> bool:
-        return self.task.accepts(self.pick)
-
-    @property
-    def owner(self) -> str | None:
-        return next(iter(self.task.gold), None)
-
-
-def route_tasks(router: Router, tasks: Sequence[Task], progress: Progress) -> list[Outcome]:
-    outcomes = []
-    for done, task in enumerate(tasks, 1):
-        try:
-            outcomes.append(Outcome(task, next(iter(router.rank(task.prompt, top=1).selected), None)))
-        except InputError as error:
-            raise InputError(f"{task.source}: {error}") from error
-        progress(done, len(tasks))
-    return outcomes
-
-
-def confusions(outcomes: Iterable[Outcome]) -> dict[tuple[str | None, str | None], list[Task]]:
+def confusions(results: Iterable[TaskResult]) -> dict[tuple[str | None, str | None], list[Task]]:
     """The misrouted tasks, by their owner and the pick."""
     grouped: dict[tuple[str | None, str | None], list[Task]] = {}
-    for outcome in outcomes:
-        if not outcome.right:
-            grouped.setdefault((outcome.owner, outcome.pick), []).append(outcome.task)
+    for result in results:
+        if not result.right:
+            grouped.setdefault((result.owner, result.pick), []).append(result.task)
     return grouped
 
 
-def misroute_findings(router: Router, outcomes: Iterable[Outcome]) -> Iterator[Finding]:
+def misroute_findings(router: Router, results: Iterable[TaskResult]) -> Iterator[Finding]:
     library = router.library
-    for (owner, pick), tasks in confusions(outcomes).items():
+    for (owner, pick), tasks in confusions(results).items():
         count = counted(len(tasks), "task")
         words = winning_words(router, tasks, library.get(pick)) if pick else []
         on = f", on {quoted(word.word for word in words)}" if words else ""

@@ -1,26 +1,29 @@
 """Runs tasks on a version of the library, and never pays for the same result twice."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
 from skillsurface.errors import NotFoundError
+from skillsurface.evaluation import run_suite
 from skillsurface.evolve.executors import Executor
 from skillsurface.evolve.raw import RawTrace
 from skillsurface.evolve.workspace import PURPOSE, Workspace
 from skillsurface.library import Library, Skill, SkillSource, load_library
 from skillsurface.models import ContextLimitError
-from skillsurface.retrieval.index import IndexCache
-from skillsurface.retrieval.index.encoders import load_encoder
+from skillsurface.progress import Progress
+from skillsurface.retrieval.index import IndexCache, load_encoder
 from skillsurface.router import Router
 from skillsurface.settings import Settings
 from skillsurface.tasks import Task
 from skillsurface.tasks.records import read_records
 
-Watch = Callable[[Sequence[Task]], Iterable[Task]]
-"""Hands out the tasks that are about to run, and so can show how far they have got."""
+Watch = Callable[[], AbstractContextManager[Progress | None]]
+"""Opens a progress display for one batch of tasks."""
 
 
 @dataclass(frozen=True)
@@ -41,18 +44,12 @@ class Scored:
         return {trace.task: [float(bool(trace.passed))] for trace in self.traces}
 
 
-class Bench:
+class Evaluator:
     """Its results are kept under `gate/`, which no role reads."""
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        settings: Settings,
-        executor: Executor,
-        watch: Watch,
-    ) -> None:
+    def __init__(self, workspace: Workspace, settings: Settings, executor: Executor, watch: Watch) -> None:
         self.executor = executor
-        self.watch: Watch = iter if executor.is_free else watch
+        self._watch: Watch = nullcontext if executor.is_free else watch
         self._settings = replace(settings, skills=(workspace.skills,), load_with="tool")
         encoder = load_encoder(settings.encoder, settings.cache)
         self._cache = IndexCache.in_memory(encoder)
@@ -69,28 +66,28 @@ class Bench:
         library = load_library([root], self._settings.overrides)
         return replace(library, source=_WithoutPurposes(library.source))
 
-    def run(self, library: Library, task: Task) -> RawTrace:
+    def run(self, library: Library, tasks: Sequence[Task]) -> Iterator[RawTrace]:
+        with self._watch() as progress:
+            yield from run_suite(tasks, partial(self._execute, library), progress)
+
+    def score(self, library: Library, tasks: Sequence[Task]) -> Scored:
+        keys = {task.id: (self.executor.name, library.version, task.id) for task in tasks}
+        for trace in self.run(library, [task for task in tasks if keys[task.id] not in self._results]):
+            self._results[keys[trace.task]] = trace
+            if self._journal:
+                self._journal.append(asdict(trace))
+        return Scored(tuple(self._results[key] for key in keys.values()))
+
+    def _execute(self, library: Library, task: Task) -> RawTrace:
         if self._router is None or self._router.library is not library:
             # The cache outlasts each version, so only an edited skill is indexed again.
-            index = self._cache.open(library)
-            self._router = Router(library, self._settings, examples=(), index=index)
+            self._router = Router(library, self._settings, examples=(), index=self._cache)
             self._router.index()
         try:
             trace = self.executor.run(self._router, task)
         except ContextLimitError as error:  # skills too long for the model do cost it the task
             trace = RawTrace(task.id, task.prompt, self.executor.name, False, remark=str(error))
         return replace(trace, skills=library.version)
-
-    def score(self, library: Library, tasks: Sequence[Task]) -> Scored:
-        return Scored(tuple(self._result(library, task) for task in self.watch(tasks)))
-
-    def _result(self, library: Library, task: Task) -> RawTrace:
-        key = (self.executor.name, library.version, task.id)
-        if key not in self._results:
-            self._results[key] = self.run(library, task)
-            if self._journal:
-                self._journal.append(asdict(self._results[key]))
-        return self._results[key]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 from routing_sets import Text, read_set_tasks, read_skills, write_library
 
 from skillsurface import Example, Router
-from skillsurface.evaluation.statistics import wilson
+from skillsurface.evaluation import wilson
 from skillsurface.tasks import Task
 from skillsurface.textfiles import write_text
 
@@ -18,7 +18,7 @@ FOUR_SETS = ("uipath", "nvidia", "triggers", "metatool")
 
 
 @dataclass(frozen=True)
-class Trial:
+class Dataset:
     """A set's tasks over its own skills, which come first in `skills`."""
 
     root: Path
@@ -36,15 +36,15 @@ class Trial:
         return router
 
 
-def prepare(data: Path, work: Path, name: str, *, distractors: bool = False) -> Trial:
+def prepare(data: Path, work: Path, name: str, *, distractors: bool = False) -> Dataset:
     own = read_skills(data, name)
     skills = own + (read_skills(data, "distractors") if distractors else [])
     root = write_library(work / f"{name}-{len(skills)}" / "skills", skills)
-    return Trial(root, skills, len(own), read_set_tasks(data, name))
+    return Dataset(root, skills, len(own), read_set_tasks(data, name))
 
 
-def hit_rates(trial: Trial, rankings: Iterable[tuple[Task, Sequence[int]]]) -> dict[str, Any]:
-    hits = [[trial.is_gold(position, task) for position in ranked] for task, ranked in rankings]
+def hit_rates(dataset: Dataset, rankings: Iterable[tuple[Task, Sequence[int]]]) -> dict[str, Any]:
+    hits = [[dataset.is_gold(position, task) for position in ranked] for task, ranked in rankings]
     hit1 = fmean(any(row[:1]) for row in hits)
     interval = [round(bound, 3) for bound in wilson(hit1, len(hits))]
     return {
@@ -55,18 +55,18 @@ def hit_rates(trial: Trial, rankings: Iterable[tuple[Task, Sequence[int]]]) -> d
     }
 
 
-def score_router(trial: Trial, router: Router, *, prompts: bool = False) -> dict[str, Any]:
+def score_router(dataset: Dataset, router: Router, *, prompts: bool = False) -> dict[str, Any]:
     def positions(ids: Iterable[str]) -> list[int]:
         return [int(router.library.get(id_).folder.rpartition("-")[2]) for id_ in ids]
 
     def has_gold(ids: Iterable[str], task: Task) -> bool:
-        return any(trial.is_gold(position, task) for position in positions(ids))
+        return any(dataset.is_gold(position, task) for position in positions(ids))
 
-    answers = [(task, router.route(task.prompt)) for task in trial.tasks if task.gold]
-    figures = hit_rates(trial, ((task, positions(m.id for m in answer.ranked)) for task, answer in answers))
+    answers = [(task, router.route(task.prompt)) for task in dataset.tasks if task.gold]
+    figures = hit_rates(dataset, ((task, positions(m.id for m in answer.ranked)) for task, answer in answers))
     figures["selected"] = fmean(has_gold(answer.selected, task) for task, answer in answers)
     figures["picks"] = fmean(len(answer.selected) for _, answer in answers)
-    if unfit := [task for task in trial.tasks if not task.gold]:
+    if unfit := [task for task in dataset.tasks if not task.gold]:
         figures["abstained"] = fmean(not router.route(task.prompt).selected for task in unfit)
     if prompts:
         shown = ((task, router.prompt(task.prompt).skills) for task, _ in answers)

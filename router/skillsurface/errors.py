@@ -40,11 +40,11 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f" Did you mean {found!r}?" if found else ""
 
 
-def nearest(word: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     import difflib
 
     spellings = {name.casefold(): name for name in known}
-    found = difflib.get_close_matches(word.casefold()[:200], spellings, n=1, cutoff=likeness)
+    found = difflib.get_close_matches(word.casefold()[:200], spellings, n=1, cutoff=cutoff)
     return spellings[found[0]] if found else None
 
 

@@ -1,28 +1,28 @@
 """Read text as people really save it, and write files whole or not at all."""
 
-import codecs
 import contextlib
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from skillsurface.errors import InputError, TooLargeError
 
-# UTF-32 comes first because its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+UNICODE = (
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "utf-32-le",
+    "utf-32-be",
 )
-_DOCUMENT_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF-", b"{\\rtf", b"\x89PNG", b"\x1f\x8b")
-_CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_LEGACY_ENCODINGS = ["cp1252", "cp1251", "gb18030", "cp932", "cp949", "big5"]
-_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
-_NOT_TEXT = "it is not plain text (a word-processor or binary file?); save it as UTF-8 text"
+# What editors and spreadsheets save. With DOS, Mac and ISO pages as candidates, short files are misread.
+COMMON = (*UNICODE, *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))), "gb18030", "big5")
 
 
 class Decoded(NamedTuple):
@@ -31,55 +31,27 @@ class Decoded(NamedTuple):
     """The encoding, if it had to be guessed. Tell the user, since a guess can be wrong."""
 
 
-def decode(data: bytes) -> Decoded:
+def detect_encoding(data: bytes, candidates: Collection[str] | None = COMMON) -> str:
+    """The name of the codec that reads `data`. Raises InputError if it is not text."""
+    import chardet  # slow to import, and a warm start has nothing to detect
+
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=candidates, compat_names=False)
+    if found["encoding"] is None:
+        raise InputError("it is not plain text (a word-processor or binary file?); save it as UTF-8 text")
+    return found["encoding"]
+
+
+def decode(data: bytes, encoding: str | None = None) -> Decoded:
     """Text with no byte order mark and with `\\n` line ends. Raises InputError for anything else."""
-    text, guessed = _decode(data)
+    encoding = encoding or detect_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        raise InputError(f"it is damaged {encoding.upper()}; save it again as UTF-8") from None
     if "\r" in text:
         text = re.sub(r"\r{1,2}\n|\r", "\n", text)
-    return Decoded(text.lstrip("\ufeff").removesuffix("\x1a"), guessed)
-
-
-def _decode(data: bytes) -> Decoded:
-    if data.startswith(_DOCUMENT_SIGNATURES):
-        raise InputError(_NOT_TEXT)
-    wide = next((name for mark, name in _MARKS if data.startswith(mark)), None) or _unmarked_utf16(data)
-    try:
-        text = data.decode(wide or "utf-8")
-    except UnicodeDecodeError:
-        if wide:
-            raise InputError(f"it is damaged {wide.upper()}; save it again as UTF-8") from None
-        return _decode_legacy(data.removeprefix(codecs.BOM_UTF8))
-    if "\0" in text and text.count("\0") * 10 > len(text):
-        raise InputError(_NOT_TEXT)
-    return Decoded(text)
-
-
-def _unmarked_utf16(data: bytes) -> str | None:
-    head = data[:400]
-    if b"\0" not in head:
-        return None
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) * 8 > len(head) and min(even, odd) * 10 <= max(even, odd):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
-
-
-def _decode_legacy(data: bytes) -> Decoded:
-    if len(_CONTROL_BYTES.findall(data[:4096])) * 100 > len(data[:4096]):
-        raise InputError(_NOT_TEXT)
-    patched = data.decode("utf-8", "replace")
-    if len(re.findall(r"[^\x00-\x7f\ufffd]", patched)) > 2 * patched.count("\ufffd"):
-        return Decoded(patched, "UTF-8 with damaged characters")
-    # Western text has its accents one or two at a time; detectors are unreliable on so little.
-    if not re.search(rb"[\x80-\xff]{4}|(?:[\x81-\x9f][\x40-\xfc]){3}", data):
-        # Byte by byte, since the stray ones may have been pasted into UTF-8.
-        return Decoded(data.decode("utf-8", "surrogateescape").translate(_STRAY_BYTES), "cp1252")
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(data, cp_isolation=_LEGACY_ENCODINGS).best()
-    if best is None:
-        raise InputError("its encoding is unknown; save it as UTF-8")
-    return Decoded(str(best), best.encoding)
+    certain = encoding in UNICODE or data.isascii()
+    return Decoded(text.lstrip("\ufeff").removesuffix("\x1a"), None if certain else encoding)
 
 
 def read_bytes(path: str | Path, limit: int) -> bytes:

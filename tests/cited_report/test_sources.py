@@ -103,6 +103,20 @@ def test_a_url_is_followed_unpacked_and_decoded(site):
     assert (document.title, document.text) == ("渡轮", "票价不变。")
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding", "label"),
+    [
+        ("Płatność", "cp1250", "windows-1250"),
+        ("“Café”", "cp1252", "iso-8859-1"),
+        ("Café", "utf-8", "iso-8859-1"),
+        ("Café", "utf-8", "no-such-charset"),
+    ],
+)
+def test_a_servers_charset_is_read_as_browsers_read_it(site, text, encoding, label):
+    url = site.add("/page", f"<p>{text}".encode(encoding), content_type=f"text/html; charset={label}")
+    assert read(url).text == text
+
+
 def test_a_pdf_is_known_whatever_its_server_says(site):
     url = site.add("/get", (DOCUMENTS / "maintenance.pdf").read_bytes(), content_type="text/plain")
     assert read(url).title == "Maintenance log"
@@ -118,7 +132,7 @@ def test_a_pdf_is_known_whatever_its_server_says(site):
         ({"body": itertools.repeat(b"x" * 4096)}, "over the limit"),
         ({"body": gzip.compress(b"x" * 2**22), "content_encoding": "gzip"}, "over the limit"),
         ({"body": b"not gzip", "content_encoding": "gzip"}, "could not be fetched"),
-        ({"body": b"\x89PNG....", "content_type": "image/png"}, "not plain text"),
+        ({"body": b"\x89PNG\r\n\x1a\n", "content_type": "image/png"}, "not plain text"),
     ],
 )
 def test_a_bad_url_is_skipped_with_its_reason(site, monkeypatch, page, reason):

@@ -47,7 +47,6 @@ def load(tmp_path, content):
         ("description：统计床位。", "统计床位。"),
         ("description: Old.\ndescription: New.", "New."),
         ("summary: &text Counts beds.\ndescription: *text", "Counts beds."),
-        ("description: Counts\x1b[31m beds.", "Counts [31m beds."),
         ("description: 2024", "2024"),
     ],
 )
@@ -83,6 +82,7 @@ def test_a_wholly_indented_file_loads(tmp_path):
         ("cp1252", "Writes a café menu – with “quotes” in €."),
         ("gb18030", "把会议录音整理成要点，并列出每个人的待办事项。"),
         ("cp932", "会議の録音を要点にまとめて、担当者ごとの作業を一覧にします。"),
+        ("cp1250", "Wystawia faktury i sprawdza, czy płatność została zaksięgowana."),
         ("cp1251", "Переводит короткие письма и проверяет в них ошибки."),
     ],
 )
@@ -170,7 +170,6 @@ def test_an_unusual_key_is_no_part_of_the_value_above_it(tmp_path, key, fault):
         "---\n name: a\ndescription: B.\n---\nBody",
         "\u200b---\nname: a\u200b\ndescription: B.\n---\u200b\nBody",
         "ï»¿---\nname: a\ndescription: B.\n---\nBody",
-        b"\xef\xbb\xbf---\nname: a\ndescription: B.\nby: Ren\xe9e\n---\nBody",
         "---\nname: a\ndescription: B.\ntools:\n\n# Only reading\n- Read\n\n# More\nlicense: MIT\n---\nBody",
         "---\nname: a\ndescription: B.\nnotes: |\nOne.\n\n## Two\nThree.\n---\nBody",
     ],
@@ -206,9 +205,15 @@ def test_a_fault_does_not_give_each_key_a_limit_of_its_own(tmp_path):
     assert "aliases expand" in found.message
 
 
-def test_a_stray_byte_spoils_no_other_accent(tmp_path):
-    (skill,) = load(tmp_path, "---\ndescription: Café ".encode() + b"\x96 menus.\n---\n").skills
-    assert skill.description == "Café \u2013 menus."
+def test_a_file_in_two_encodings_loads_with_a_warning(tmp_path):
+    library = load(tmp_path, "---\nname: a\ndescription: Café ".encode() + b"\x96 menus.\n---\n")
+    assert (len(library.skills), [found.code for found in library.diagnostics]) == (1, ["encoding"])
+
+
+def test_a_control_character_is_kept_out_of_the_description(tmp_path):
+    body = "Count the beds on each ward, and report those that are free tonight."
+    (skill,) = load(tmp_path, f"---\nname: beds\ndescription: Counts\x1b[31m beds.\n---\n{body}").skills
+    assert skill.description == "Counts [31m beds."
 
 
 def test_other_spellings_of_the_known_keys(tmp_path):

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from skillsurface.errors import InputError, NotFoundError
-from skillsurface.library import FolderLoader, load_library, readings
+from skillsurface.library import FolderLoader, load_library, parse_cache
 from skillsurface.request import find_mentions
 from skillsurface.settings import Override
 from support.folders import backdate, write_file, write_kitchen, write_skill
@@ -104,9 +104,9 @@ def test_only_changed_folders_are_read_again(tmp_path, monkeypatch):
     load_library([root], cache=tmp_path / "cache")
     write_skill(root, "brine-ratio", "Edited.")
     write_file(root / "wine-pairing" / "templates" / "deep" / "two.md", "")
-    read, real = [], readings.read_folder
+    read, real = [], parse_cache.read_folder
     monkeypatch.setattr(
-        readings, "read_folder", lambda path: read.append(os.path.basename(path)) or real(path)
+        parse_cache, "read_folder", lambda path: read.append(os.path.basename(path)) or real(path)
     )
 
     library = load_library([root], cache=tmp_path / "cache")

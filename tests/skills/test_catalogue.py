@@ -4,7 +4,9 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
+import chardet
 import pytest
 import skills_ref
 
@@ -34,11 +36,16 @@ def test_instructions_name_every_script_and_only_real_flags(name):
     assert set(re.findall(r"--[a-z]+", body)) <= set(re.findall(r'add_argument\(\s*"(--[a-z]+)"', source))
 
 
-def test_a_copied_tool_runs_on_the_standard_library_alone(tmp_path):
+def test_a_copied_tool_needs_only_chardet(tmp_path, monkeypatch):
     for name in ("_shared", "local-search"):
         shutil.copytree(SKILLS / name, tmp_path / name)
     save(tmp_path / "talk.srt", srt(MEETING))
     command = [sys.executable, "-S", "local-search/scripts/find_phrase.py", "budget", "talk.srt"]
+    assert (
+        b"pip install -U chardet"
+        in subprocess.run(command, cwd=tmp_path, capture_output=True, check=False).stderr
+    )
+    monkeypatch.setenv("PYTHONPATH", str(Path(chardet.__file__).parents[1]))
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
     assert json.loads(done.stdout)["count"] == 3
 

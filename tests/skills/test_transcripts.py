@@ -65,7 +65,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(convert, form):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 def test_encodings_and_a_warning_for_a_guess(convert, encoding, caplog):
     assert convert(CLEAN.encode(encoding)) == CLEAN
-    assert ("Windows-1252" in caplog.text) == (encoding == "cp1252")
+    assert ("is not UTF-8" in caplog.text) == (encoding == "cp1252")
 
 
 def test_rolling_automatic_captions_are_not_repeated(convert):

@@ -22,7 +22,7 @@ _NAMED = {"skill.md", *_MISNAMED}
 _SKILL_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?---\s+name:.*\sdescription:", re.DOTALL)
 _JUNCTION = 0xA0000003
 
-Entry = os.DirEntry[str]
+DirEntry = os.DirEntry[str]
 
 
 def is_litter(name: str) -> bool:
@@ -34,24 +34,24 @@ def is_litter(name: str) -> bool:
     )
 
 
-def entries_of(directory: str) -> list[Entry]:
+def entries_of(directory: str) -> list[DirEntry]:
     with os.scandir(directory) as entries:
         return sorted(entries, key=attrgetter("name"))
 
 
-def skill_file(entries: list[Entry]) -> Entry | None:
+def skill_file(entries: list[DirEntry]) -> DirEntry | None:
     """SKILL.md in any letter case, the exact spelling first."""
     return next((entry for entry in entries if entry.name.lower() == "skill.md"), None)
 
 
-def is_folder(entry: Entry) -> bool:
+def is_folder(entry: DirEntry) -> bool:
     try:
         return entry.is_dir()
     except OSError:  # a link that leads back to itself
         return False
 
 
-def _is_link(entry: Entry) -> bool:
+def _is_link(entry: DirEntry) -> bool:
     """Windows users link folders with junctions, which need no special rights."""
     if sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == _JUNCTION:
         return True
@@ -65,7 +65,7 @@ def _leads_above(link: str, real: str) -> bool:
     return is_ancestor and not os.path.isfile(os.path.join(target, "SKILL.md"))
 
 
-def _reads_like_a_skill(entry: Entry) -> bool:
+def _reads_like_a_skill(entry: DirEntry) -> bool:
     if not (
         entry.name.lower().endswith(".md") and entry.name.lower() not in _NAMED and os.path.isfile(entry)
     ):
@@ -125,7 +125,7 @@ class Walk:
             elif not _leads_above(entry.path, real):
                 links.append((entry.path, child))
 
-    def _may_hold_skills(self, entry: Entry) -> bool:
+    def _may_hold_skills(self, entry: DirEntry) -> bool:
         if is_litter(entry.name) and entry.name not in _HOST_FOLDERS:
             if os.path.isfile(os.path.join(entry.path, "SKILL.md")):
                 self._report(
@@ -152,7 +152,7 @@ class Walk:
         self.diagnostics.append(Diagnostic("warning", code, path, message))
 
 
-def list_files(top: Entry, folders: list[str]) -> tuple[tuple[str, ...], list[str]]:
+def list_files(top: DirEntry, folders: list[str]) -> tuple[tuple[str, ...], list[str]]:
     """The files under a resource folder, relative to the skill, and why any are left out.
 
     Adds each folder listed to `folders`.

@@ -11,26 +11,24 @@ from skillsurface.errors import InputError
 from skillsurface.library.discovery import Walk
 from skillsurface.library.library import Library, shared_names
 from skillsurface.library.parse_cache import ParseCache
-from skillsurface.library.skill import Diagnostic, Skill, one_line, quick_skill
+from skillsurface.library.skill import Diagnostic, Skill, one_line
 from skillsurface.library.source import FolderSource
 from skillsurface.settings import DEFAULT_ROOTS, Override, Settings
 
 _KEPT = "The last good version stays in use."
 
 
-class _Found(NamedTuple):
+class _ParsedSkill(NamedTuple):
     path: str
     folder: str
     fields: tuple[Any, ...]
+    encoding: str
 
     def skill(self, shared: set[str]) -> Skill:
         name, description, digest, kind, autoload, *rest = self.fields
         skill_id = f"{name}@{self.folder}" if name in shared else name
         autoload = kind == "tool" if autoload is None else autoload
-        pinned = hidden = False
-        return quick_skill(
-            skill_id, self.path, self.folder, name, description, digest, kind, autoload, *rest, pinned, hidden
-        )
+        return Skill(skill_id, self.path, self.folder, name, description, digest, kind, autoload, *rest)
 
 
 def load_library(
@@ -74,6 +72,7 @@ class FolderLoader:
         diagnostics = walk.diagnostics
         skills: list[Skill] = []
         shadowed: list[Skill] = []
+        encodings: dict[str, str] = {}
         good: dict[str, tuple[Any, ...]] = {}
         for root in self._roots:
             found = list(self._read_root(str(root), walk, good))
@@ -81,6 +80,7 @@ class FolderLoader:
             earlier = {skill.name: skill for skill in skills}
             for entry in found:
                 skill = entry.skill(shared)
+                encodings[skill.path] = entry.encoding
                 if winner := earlier.get(skill.name):
                     shadowed.append(skill)
                     message = f"{skill.name!r} is shadowed by {winner.path}. Rename one to use both."
@@ -93,23 +93,24 @@ class FolderLoader:
                     )
                     diagnostics.append(Diagnostic("warning", "shared-name", skill.path, message))
         self._parsed.finish()
-        source = FolderSource()
+        source = FolderSource(encodings)
         if self._live:
-            source.hold(skills, self._source)
+            source.preload(skills, self._source)
             self._source, self._last_good = source, good
         return Library(tuple(skills), source, tuple(diagnostics), tuple(shadowed))
 
-    def _read_root(self, root: str, walk: Walk, good: dict[str, tuple[Any, ...]]) -> Iterator[_Found]:
+    def _read_root(self, root: str, walk: Walk, good: dict[str, tuple[Any, ...]]) -> Iterator[_ParsedSkill]:
         for directory, folder in walk.skill_folders(root):
-            _, file, fields, notes, _ = self._parsed.read(directory)
+            _, file, fields, problems, _, encoding = self._parsed.read(directory)
             path = directory + os.sep + file
             kept = fields is None and directory in self._last_good
-            for level, code, message, line in notes:
+            for level, code, message, line in problems:
                 said = f"{message} {_KEPT}" if kept else message
                 walk.diagnostics.append(Diagnostic(level, code, path, said, line))
             if fields := fields or self._last_good.get(directory):
                 good[directory] = fields
-                yield _Found(path, folder if folder.isprintable() else one_line(ascii(folder)), fields)
+                printable = folder if folder.isprintable() else one_line(ascii(folder))
+                yield _ParsedSkill(path, printable, fields, encoding)
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from skillsurface.errors import InputError, TooLargeError
 
 if TYPE_CHECKING:
-    from skillsurface.library.yamltext import Reader
+    from skillsurface.library.yamltext import Parser
 
 MAX_LINES = 10_000
 _MAX_PREAMBLE = 4_000
@@ -45,7 +45,7 @@ class BrokenFileError(InputError):
         self.line = line
 
 
-class Parts(NamedTuple):
+class Sections(NamedTuple):
     preamble: str
     header: str
     body: str
@@ -53,6 +53,9 @@ class Parts(NamedTuple):
     @property
     def header_line(self) -> int:
         return self.preamble.count("\n") + 2
+
+
+Parts = Sections
 
 
 @dataclass
@@ -64,7 +67,7 @@ class Frontmatter:
     """What was read leniently, by line. Stricter hosts drop or misread these."""
 
 
-class _Entry(NamedTuple):
+class _KeyValue(NamedTuple):
     key: str
     line: int
     value: str
@@ -75,7 +78,7 @@ def canonical(key: str) -> str:
     return _CAMEL_CASE.get(folded, folded)
 
 
-def split(text: str) -> Parts:
+def split(text: str) -> Sections:
     opening = _OPENING.search(text, 0, _MAX_PREAMBLE)
     if not opening or "```" in text[: opening.start()]:
         raise _not_opened(text)
@@ -88,7 +91,7 @@ def split(text: str) -> Parts:
     if not closing or _runs_into_body(header):
         line = preamble.count("\n") + 1
         raise BrokenFileError("The frontmatter never ends. Add a line of `---` after its last key.", line)
-    return Parts(preamble, header, text[closing.end() :].lstrip("\n").rstrip())
+    return Sections(preamble, header, text[closing.end() :].lstrip("\n").rstrip())
 
 
 def _not_opened(text: str) -> BrokenFileError:
@@ -121,10 +124,10 @@ def read(header: str, first_line: int = 2) -> Frontmatter:
     return result
 
 
-def _read(header: str, first_line: int, depth: int, pieces: "Reader | None" = None) -> Frontmatter:
+def _read(header: str, first_line: int, depth: int, parser: "Parser | None" = None) -> Frontmatter:
     from skillsurface.library import yamltext  # a warm cache needs no YAML
 
-    pieces = pieces or yamltext.Reader()
+    parser = parser or yamltext.Parser()
     tidy = _tidy(header)
     result = Frontmatter()
     try:
@@ -135,11 +138,11 @@ def _read(header: str, first_line: int, depth: int, pieces: "Reader | None" = No
     except ValueError as error:
         entries = _entries(_STRAY_INDENT.sub(r"\1", tidy), first_line)
         for entry in entries:
-            result.values[entry.key] = _salvage(entry, result, depth, pieces)
+            result.values[entry.key] = _parse_alone(entry, result, depth, parser)
         if entries and not result.repairs:
             message = f"The frontmatter is not valid YAML ({error}). Write `key: value`, indented by spaces."
             result.repairs.append((first_line, message))
-    texts: dict[str, _Entry] = {}
+    texts: dict[str, _KeyValue] = {}
     for entry in entries:
         key = canonical(entry.key)
         if key in result.lines:
@@ -159,7 +162,7 @@ def _tidy(header: str) -> str:
     return textwrap.dedent(spaced) if spaced.lstrip("\n").startswith(" ") else spaced
 
 
-def _entries(header: str, first_line: int, known: Container[str] = ()) -> list[_Entry]:
+def _entries(header: str, first_line: int, known: Container[str] = ()) -> list[_KeyValue]:
     """Top-level keys, each with all the text up to the next. Those `known` may be spelled in any way."""
     found: list[tuple[str, int, list[str]]] = []
     for number, line in enumerate(header.split("\n"), first_line):
@@ -169,20 +172,20 @@ def _entries(header: str, first_line: int, known: Container[str] = ()) -> list[_
             found.append((name, number, [odd[2]]))
         elif found and not line.startswith("#"):
             found[-1][2].append(line)
-    return [_Entry(key, number, "\n".join(lines).lstrip(" \t\xa0")) for key, number, lines in found]
+    return [_KeyValue(key, number, "\n".join(lines).lstrip(" \t\xa0")) for key, number, lines in found]
 
 
-def _salvage(entry: _Entry, result: Frontmatter, depth: int, pieces: "Reader") -> Any:
+def _parse_alone(entry: _KeyValue, result: Frontmatter, depth: int, parser: "Parser") -> Any:
     """One key's value on its own, so that a fault costs no other key."""
     try:
-        parsed = pieces.load(f"key: {entry.value}")
+        parsed = parser.load(f"key: {entry.value}")
         if list(parsed) != ["key"]:
             raise ValueError("a line is not indented")
         return parsed["key"]
     except ValueError as error:
         nested = entry.value.startswith("\n") and _KEY.match(entry.value.lstrip())
         if nested and depth < _MAX_REPAIR_DEPTH and canonical(entry.key) not in _TEXT_KEYS:
-            inner = _read(entry.value[1:], entry.line + 1, depth + 1, pieces)
+            inner = _read(entry.value[1:], entry.line + 1, depth + 1, parser)
             result.repairs += inner.repairs
             return inner.values
         message = (
@@ -207,7 +210,7 @@ def _unquoted(text: str) -> str:
     return text[1:] if quote in ("'", '"') and text.count(quote) == 1 else text
 
 
-def _keep_as_typed(entry: _Entry, result: Frontmatter, header: str) -> None:
+def _keep_as_typed(entry: _KeyValue, result: Frontmatter, header: str) -> None:
     """Undo YAML's readings of unquoted prose: `#` as a comment, `[x]` as a list, `a: b` as a map."""
     parsed = result.values.get(entry.key)
     if isinstance(parsed, list) and (entry.value.lstrip().startswith("- ") or len(parsed) > 1):

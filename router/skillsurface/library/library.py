@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 from typing import Protocol
 
 from skillsurface.errors import InputError, NotFoundError, did_you_mean
@@ -37,9 +36,8 @@ class Library:
     @cached_property
     def version(self) -> str:
         """Changes with anything that a prompt can show, and is the same wherever the folders lie."""
-        flags = {bits: "".join(map(str, bits)) for bits in product((0, 1), repeat=4)}
         lines = (
-            f"{s.folder} {s.digest} {s.kind} {flags[s.autoload, s.manual_only, s.pinned, s.hidden]} "
+            f"{s.folder} {s.digest} {s.kind} {s.autoload:d}{s.manual_only:d}{s.pinned:d}{s.hidden:d} "
             + "\0".join(s.scripts + s.templates + s.references + s.assets)
             for s in self.skills
         )
@@ -86,6 +84,8 @@ class Library:
 
     def with_overrides(self, overrides: Mapping[str, Override]) -> "Library":
         """A name applies to all of its namesakes; a qualified form to one."""
+        if not overrides:
+            return self
         changed: dict[str, Skill] = {}
         unused = []
         for reference, override in overrides.items():
@@ -96,8 +96,6 @@ class Library:
                 hint = did_you_mean(reference, self._names_like(reference)) or " Remove it."
                 message = f"The override for {reference!r} matches no skill.{hint}"
                 unused.append(Diagnostic("warning", "unused-override", FILE_NAME, message))
-        if not overrides:
-            return self
         skills = tuple(changed.get(skill.id, skill) for skill in self.skills)
         return replace(self, skills=skills, diagnostics=(*self.diagnostics, *unused))
 

@@ -1,7 +1,7 @@
 """A library made of texts, for ranking or trying out skills that are in no folder."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from skillsurface.errors import NotFoundError
 from skillsurface.library.library import Library
@@ -10,7 +10,7 @@ from skillsurface.library.skill import Skill, one_line
 
 
 @dataclass(frozen=True)
-class _Texts:
+class _MemorySource:
     bodies: Mapping[str, str]
 
     def body(self, skill: Skill, *, exact: bool = False) -> str:
@@ -24,7 +24,7 @@ def library_of(texts: Iterable[tuple[str, str, str]]) -> Library:
     """From the name, description and body of each skill. Names must be distinct."""
     skills, bodies = [], {}
     for name, description, body in texts:
-        skill = Skill(name, f"{name}/SKILL.md", name, name, one_line(description), digest="")
-        skills.append(replace(skill, digest=digest_of(name, f"{description}\0{body}")))
-        bodies[skills[-1].digest] = body
-    return Library(tuple(skills), _Texts(bodies))
+        digest = digest_of(name, f"{description}\0{body}")
+        skills.append(Skill(name, f"{name}/SKILL.md", name, name, one_line(description), digest))
+        bodies[digest] = body
+    return Library(tuple(skills), _MemorySource(bodies))

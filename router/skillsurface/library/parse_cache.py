@@ -1,4 +1,4 @@
-"""Remember what each folder said, so that only changed folders are read again."""
+"""Cache each folder's parse, so that only changed folders are read again."""
 
 import contextlib
 import marshal
@@ -9,18 +9,18 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from skillsurface.library.reader import ParsedFolder, read_folder
+from skillsurface.library.reader import read_folder
 from skillsurface.textfiles import replacing
 
-FORMAT = 2
+FORMAT = 3
 """Raise this when `reader` would read any folder differently."""
 _SETTLED_NS = 2 * 10**9
 """A file this fresh could change again without its timestamp moving, on a coarse file system."""
 _REREAD_SHARE = 1 / 500
 """Rereading this share of the folders costs less than saving them all."""
 
-Record = tuple[int | None, str, tuple[Any, ...] | None, tuple[Any, ...], tuple[str, ...]]
-"""A stamp, then the fields of a `ParsedFolder`."""
+CacheEntry = tuple[int | None, str, tuple[Any, ...] | None, tuple[Any, ...], tuple[str, ...], str]
+"""A fingerprint, then the fields of a `ParsedFolder`."""
 
 
 class ParseCache:
@@ -28,27 +28,29 @@ class ParseCache:
         tag = sys.implementation.cache_tag  # marshal and hash() may differ between Pythons
         self._path = cache / f"folders-v{FORMAT}-{tag}.bin" if cache else None
         self._known = self._restore()
-        self._current: dict[str, Record] = {}
+        self._current: dict[str, CacheEntry] = {}
         self._unsaved = 0
 
     def is_current(self, directory: str) -> bool:
-        record = self._known.get(directory)
-        if record is None or record[0] is None or record[0] != _stamp(directory, record[1], record[4]):
+        entry = self._known.get(directory)
+        if entry is None or entry[0] is None or entry[0] != _fingerprint(directory, entry[1], entry[4]):
             return False
-        self._current[directory] = record
+        self._current[directory] = entry
         return True
 
-    def read(self, directory: str) -> Record:
+    def read(self, directory: str) -> CacheEntry:
         """Call `is_current` first, or the folder is read again."""
-        if record := self._current.get(directory):
-            return record
+        if entry := self._current.get(directory):
+            return entry
         settled = time.time_ns() - _SETTLED_NS
-        parsed: ParsedFolder = read_folder(directory)
+        parsed = read_folder(directory)
         # A failure may be a passing one, such as a virus scanner's lock, so it is never remembered.
-        stamp = _stamp(directory, parsed.file, parsed.depends_on, settled) if parsed.fields else None
-        record = self._current[directory] = (stamp, *parsed)
-        self._unsaved += stamp is not None
-        return record
+        fingerprint = (
+            _fingerprint(directory, parsed.file, parsed.depends_on, settled) if parsed.fields else None
+        )
+        entry = self._current[directory] = (fingerprint, *parsed)
+        self._unsaved += fingerprint is not None
+        return entry
 
     def finish(self) -> None:
         """End a pass over the roots."""
@@ -60,7 +62,7 @@ class ParseCache:
                 file.write(data)
             self._unsaved = 0
 
-    def _restore(self) -> dict[str, Record]:
+    def _restore(self) -> dict[str, CacheEntry]:
         with contextlib.suppress(OSError, ValueError, EOFError, TypeError):
             data = memoryview(self._path.read_bytes() if self._path else b"")
             if zlib.crc32(data[4:]).to_bytes(4) == data[:4]:
@@ -68,7 +70,9 @@ class ParseCache:
         return {}
 
 
-def _stamp(directory: str, file: str, others: tuple[str, ...], settled: int | None = None) -> int | None:
+def _fingerprint(
+    directory: str, file: str, others: tuple[str, ...], settled: int | None = None
+) -> int | None:
     """Sums up the state of the paths. None if one is gone, or was modified after `settled`."""
     try:
         states = [os.stat(directory), os.stat(directory + os.sep + file)]

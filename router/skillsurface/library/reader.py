@@ -10,13 +10,13 @@ from skillsurface.library import discovery, frontmatter
 from skillsurface.library.frontmatter import BrokenFileError, Frontmatter, canonical
 from skillsurface.library.skill import MAX_NAME, Level, one_line
 from skillsurface.settings import parse_truth
-from skillsurface.textfiles import Decoded, decode, read_bytes
+from skillsurface.textfiles import decode, detect_encoding, read_bytes
 
 MAX_SKILL_BYTES = 2 * 2**20
 SPEC_DESCRIPTION = 1024
 _POLICY_FILE = "agents/openai.yaml"
 
-Note = tuple[Level, str, str, int | None]
+Problem = tuple[Level, str, str, int | None]
 """A diagnostic's level, code, message and line."""
 
 
@@ -26,16 +26,26 @@ class ParsedFolder(NamedTuple):
     file: str
     fields: tuple[Any, ...] | None
     """`Skill`'s fields from `name` to `extra`; None if the file is broken."""
-    notes: tuple[Note, ...]
+    problems: tuple[Problem, ...]
     depends_on: tuple[str, ...]
-    """The other paths, relative to the folder, whose change outdates this parsed."""
+    """The other paths, relative to the folder, whose change outdates this parse."""
+    encoding: str = "utf-8"
+    """Kept so that reading the body later needs no detection."""
 
 
-def read_text(path: str) -> Decoded:
+class TextFile(NamedTuple):
+    text: str
+    guessed: str | None
+    encoding: str
+
+
+def read_text(path: str, encoding: str | None = None) -> TextFile:
     if not os.path.isfile(path):  # opening a pipe would hang
         raise BrokenFileError("It is a broken link or not a regular file. Replace it with a text file.")
     try:
-        return decode(read_bytes(path, MAX_SKILL_BYTES))
+        data = read_bytes(path, MAX_SKILL_BYTES)
+        encoding = encoding or detect_encoding(data)
+        return TextFile(*decode(data, encoding), encoding)
     except InputError as error:
         raise BrokenFileError(f"The file was not loaded: {error}.") from error
 
@@ -46,49 +56,57 @@ def digest_of(name: str, text: str) -> str:
 
 def read_folder(directory: str) -> ParsedFolder:
     file = "SKILL.md"
-    notes: list[Note] = []
+    problems: list[Problem] = []
     depends_on: list[str] = []
     try:
         entries = discovery.entries_of(directory)
         file = found.name if (found := discovery.skill_file(entries)) else file
-        fields = _read_fields(directory, file, entries, notes, depends_on)
+        text, guessed, encoding = read_text(os.path.join(directory, file))
+        if guessed:
+            problems.append(("warning", "encoding", f"It was read as {guessed}. Save it as UTF-8.", None))
+        if file != "SKILL.md":
+            problems.append(
+                ("info", "file-name", "Some hosts need the exact name SKILL.md. Rename the file.", None)
+            )
+        fields = _read_fields(directory, text, entries, problems, depends_on)
     except BrokenFileError as error:
         return ParsedFolder(file, None, (("error", "unloadable", str(error), error.line),), ())
     except OSError as error:
         message = f"The folder cannot be read ({error.strerror}). Check its rights."
         return ParsedFolder(file, None, (("error", "unloadable", message, None),), ())
-    return ParsedFolder(file, fields, tuple(notes), tuple(depends_on))
+    return ParsedFolder(file, fields, tuple(problems), tuple(depends_on), encoding)
 
 
 def _read_fields(
-    directory: str, file: str, entries: list[discovery.Entry], notes: list[Note], depends_on: list[str]
+    directory: str,
+    text: str,
+    entries: list[discovery.DirEntry],
+    problems: list[Problem],
+    depends_on: list[str],
 ) -> tuple[Any, ...]:
-    text, guessed = read_text(os.path.join(directory, file))
-    parts = frontmatter.split(text)
-    header = frontmatter.read(parts.header, parts.header_line)
-    notes += [("warning", "lenient-yaml", message, line) for line, message in header.repairs]
-    if guessed:
-        notes.append(("warning", "encoding", f"It was read as {guessed}. Save it as UTF-8.", None))
-    if parts.preamble:
-        notes.append(("info", "preamble", "Some hosts need `---` on line 1. Remove what is above it.", 1))
-    if file != "SKILL.md":
-        notes.append(("info", "file-name", "Some hosts need the exact name SKILL.md. Rename the file.", None))
+    sections = frontmatter.split(text)
+    header = frontmatter.read(sections.header, sections.header_line)
+    problems += [("warning", "lenient-yaml", message, line) for line, message in header.repairs]
+    if sections.preamble:
+        problems.append(("info", "preamble", "Some hosts need `---` on line 1. Remove what is above it.", 1))
 
-    keys = _Keys(header, notes)
+    keys = _Keys(header, problems)
     description = keys.description()
     name = keys.name(os.path.basename(directory))
     files: dict[str, tuple[str, ...]] = dict.fromkeys(discovery.RESOURCE_FOLDERS, ())
     manual_only = bool(keys.truth("disable_model_invocation"))
     for entry in filter(discovery.is_folder, entries):
         if entry.name.lower() in files:
-            files[entry.name.lower()] += _resources(entry, notes, depends_on)
+            listed, unlisted = discovery.list_files(entry, depends_on)
+            files[entry.name.lower()] += listed
+            problems += [("warning", "unlisted-files", why, None) for why in unlisted]
         elif entry.name == "agents":
-            manual_only |= _forbids_implicit_use(directory, notes, depends_on)
+            manual_only |= _forbids_implicit_use(directory, problems, depends_on)
         elif not entry.is_symlink() and os.path.isfile(os.path.join(entry.path, "SKILL.md")):
             message = (
                 f"{entry.name}/SKILL.md counts as part of this skill. Move it out to load it on its own."
             )
-            notes.append(("info", "nested-skill", message, None))
+            problems.append(("info", "nested-skill", message, None))
     kind = "workflow" if len(files["templates"]) == 1 else "tool"
     return (
         *(name, description, digest_of(name, text), kind, keys.truth("autoload")),
@@ -96,18 +114,12 @@ def _read_fields(
     )
 
 
-def _resources(folder: discovery.Entry, notes: list[Note], depends_on: list[str]) -> tuple[str, ...]:
-    files, problems = discovery.list_files(folder, depends_on)
-    notes += [("warning", "unlisted-files", problem, None) for problem in problems]
-    return files
-
-
 class _Keys:
     """The frontmatter's known keys, in any letter case and with `-` or `_`."""
 
-    def __init__(self, header: Frontmatter, notes: list[Note]) -> None:
+    def __init__(self, header: Frontmatter, problems: list[Problem]) -> None:
         self._header = header
-        self._notes = notes
+        self._problems = problems
         self._values = {canonical(key): value for key, value in header.values.items()}
         metadata = self._values.get("metadata")
         nested = metadata if isinstance(metadata, dict) else {}
@@ -158,10 +170,10 @@ class _Keys:
         return self._header.lines.get(key) or min(self._header.lines.values(), default=1)
 
     def _warn(self, key: str, code: str, message: str) -> None:
-        self._notes.append(("warning", code, message, self._line(key)))
+        self._problems.append(("warning", code, message, self._line(key)))
 
 
-def _forbids_implicit_use(directory: str, notes: list[Note], depends_on: list[str]) -> bool:
+def _forbids_implicit_use(directory: str, problems: list[Problem], depends_on: list[str]) -> bool:
     """Codex's counterpart of `disable-model-invocation`."""
     depends_on.append("agents")
     path = os.path.join(directory, _POLICY_FILE)
@@ -171,6 +183,6 @@ def _forbids_implicit_use(directory: str, notes: list[Note], depends_on: list[st
     try:
         policy = frontmatter.read(read_text(path).text).values.get("policy")
     except BrokenFileError as error:
-        notes.append(("warning", "bad-policy", f"{_POLICY_FILE} is ignored. {error}", None))
+        problems.append(("warning", "bad-policy", f"{_POLICY_FILE} is ignored. {error}", None))
         return False
     return isinstance(policy, dict) and parse_truth(policy.get("allow_implicit_invocation")) is False

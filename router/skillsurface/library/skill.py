@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, make_dataclass
-from typing import Any, Literal, cast
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from skillsurface.settings import Kind
 
@@ -70,16 +70,6 @@ class Skill:
             | {key: list(getattr(self, key)) for key in files}
             | {"extra": dict(self.extra)}
         )
-
-
-_Thawed = make_dataclass("_Thawed", Skill.__slots__, slots=True, eq=False, repr=False)
-
-
-def quick_skill(*every_field: Any) -> Skill:
-    """A frozen class sets each field by a call, which among 80,000 skills is a tenth of a warm start."""
-    skill = _Thawed(*every_field)
-    skill.__class__ = Skill
-    return cast(Skill, skill)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,8 @@
 """Bodies and files, read from skill folders on demand."""
 
+import contextlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from skillsurface.errors import InputError, NotFoundError, StoreError, TooLargeError
@@ -10,21 +11,23 @@ from skillsurface.library.skill import Skill
 from skillsurface.textfiles import read_bytes
 
 MAX_FILE_BYTES = 16 * 2**20
-_HELD_CHARACTERS = 48 * 2**20
+_MAX_PRELOADED_CHARACTERS = 48 * 2**20
 
 
 class FolderSource:
-    def __init__(self) -> None:
-        self._held: dict[str, str] = {}
+    def __init__(self, encodings: Mapping[str, str]) -> None:
+        """`encodings`, by path, were detected when the files were parsed."""
+        self._encodings = encodings
+        self._preloaded: dict[str, str] = {}
 
     def body(self, skill: Skill, *, exact: bool = False) -> str:
-        held = self._held.get(skill.digest)
-        return self._read(skill, exact=exact) if held is None else held
+        body = self._preloaded.get(skill.digest)
+        return self._read(skill, exact=exact) if body is None else body
 
-    def hold(self, skills: Iterable[Skill], previous: "FolderSource | None") -> None:
+    def preload(self, skills: Iterable[Skill], previous: "FolderSource | None") -> None:
         """Keep bodies in memory, up to a limit, so that they outlast a half-saved or deleted file."""
-        room = _HELD_CHARACTERS
-        earlier = previous._held if previous else {}
+        room = _MAX_PRELOADED_CHARACTERS
+        earlier = previous._preloaded if previous else {}
         for skill in skills:
             try:
                 body = earlier[skill.digest] if skill.digest in earlier else self._read(skill, exact=True)
@@ -32,7 +35,7 @@ class FolderSource:
                 continue
             if (room := room - len(body)) < 0:
                 return
-            self._held[skill.digest] = body
+            self._preloaded[skill.digest] = body
 
     def file(self, skill: Skill, relative: str) -> bytes:
         try:
@@ -43,11 +46,14 @@ class FolderSource:
             raise NotFoundError(f"{skill.id} has no file {relative[:200]!r} inside its folder.") from error
 
     def _read(self, skill: Skill, *, exact: bool) -> str:
+        with contextlib.suppress(InputError):
+            text = reader.read_text(skill.path, self._encodings.get(skill.path)).text
+            if reader.digest_of(skill.name, text) == skill.digest:
+                return frontmatter.split(text).body
         try:
-            text = reader.read_text(skill.path).text
-            if exact and reader.digest_of(skill.name, text) != skill.digest:
-                raise InputError("It has other text now.")
-            return frontmatter.split(text).body
+            if exact:
+                raise InputError("It is gone, or has other text now.")
+            return frontmatter.split(reader.read_text(skill.path).text).body
         except InputError as error:
             raise StoreError(f"{skill.path} has changed since it was loaded. {error}") from error
 

@@ -18,10 +18,10 @@ _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 def load(text: str) -> Any:
     """The first document. Raises ValueError for bad YAML, and TooLargeError past a limit."""
-    return Reader().load(text)
+    return Parser().load(text)
 
 
-class Reader:
+class Parser:
     """Reads the pieces of one document, which share their anchors and the limit on size.
 
     It works on parser events, because PyYAML's composer recurses and expands without bound.

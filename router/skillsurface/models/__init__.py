@@ -1,6 +1,7 @@
 """One chat protocol over the Anthropic API and OpenAI-compatible servers. The SDKs load on first use."""
 
 from skillsurface.models.chat import (
+    DEFAULT_MAX_TOKENS,
     ChatModel,
     Message,
     Reply,
@@ -17,6 +18,7 @@ from skillsurface.models.failures import ContextLimitError, FatalProviderError, 
 from skillsurface.models.usage import Prices, Usage, cost, prices_for
 
 __all__ = [
+    "DEFAULT_MAX_TOKENS",
     "ChatModel",
     "ContextLimitError",
     "FatalProviderError",

@@ -47,7 +47,7 @@ class Endpoint:
 
 
 @dataclass(frozen=True)
-class Answer(Generic[T]):
+class Response(Generic[T]):
     value: T
     seconds: float
     attempts: int
@@ -81,7 +81,7 @@ class Transport:
 
     def send(
         self, method: Callable[..., Any], request: dict[str, Any], parse: Callable[[Any], T]
-    ) -> Answer[T]:
+    ) -> Response[T]:
         """Call one of the SDK's `with_raw_response` methods, and `parse` the JSON that comes back."""
         # Lone surrogates, as from a file name that is not UTF-8, cannot be sent.
         request = json.loads(json.dumps(request, ensure_ascii=False, default=dict).encode("utf-8", "replace"))
@@ -99,7 +99,7 @@ class Transport:
                 time.sleep(wait)
             else:
                 seconds = time.perf_counter() - started
-                return Answer(self._parsed(response.text, parse), seconds, attempts)
+                return Response(self._parsed(response.text, parse), seconds, attempts)
 
     def _attempt(self, method: Callable[..., Any], request: dict[str, Any]) -> Any:
         # `from None` throughout: the SDKs' errors carry the request, and so the key.

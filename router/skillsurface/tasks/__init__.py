@@ -3,6 +3,7 @@
 from skillsurface.tasks.feedback import FeedbackLog
 from skillsurface.tasks.files import read_suite, read_tasks, write_tasks
 from skillsurface.tasks.journal import Journal
+from skillsurface.tasks.records import read_records
 from skillsurface.tasks.tables import write_csv
 from skillsurface.tasks.task import Task, resolve_gold
 
@@ -10,6 +11,7 @@ __all__ = [
     "FeedbackLog",
     "Journal",
     "Task",
+    "read_records",
     "read_suite",
     "read_tasks",
     "resolve_gold",

@@ -145,14 +145,14 @@ def summarise(decisions: Iterable[Decision], library: Library) -> Summary:
 
 def as_suite(decisions: Iterable[Decision], library: Library, feedback: Iterable[Example] = ()) -> list[Task]:
     """A task for each distinct prompt, labelled by feedback if it has any, else by the latest first pick."""
-    verdicts = {example.prompt.strip(): example.gold for example in feedback}
+    labels = {example.prompt.strip(): example.gold for example in feedback}
     picks = {decision.prompt.strip(): decision.selected[:1] for decision in decisions if decision.whole}
     tasks = []
     for prompt, pick in picks.items():
-        stored = verdicts.get(prompt, pick)
+        stored = labels.get(prompt, pick)
         gold = tuple(skill.qualified for skill in map(library.find_stored, stored) if skill)
         if gold or not stored:
-            source = {"labelled_by": "feedback" if prompt in verdicts else "router"}
+            source = {"labelled_by": "feedback" if prompt in labels else "router"}
             tasks.append(Task(_short_hash(prompt), prompt, gold, extra=source))
     return tasks
 

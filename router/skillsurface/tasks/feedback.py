@@ -19,7 +19,7 @@ class FeedbackLog:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self._journal = Journal(self.path, version=1)
+        self._journal = Journal(self.path)
 
     def append(self, prompt: str, gold: Iterable[str]) -> Task:
         """Record the right skills for a prompt, or none. The record is on disk when this returns."""
@@ -31,7 +31,7 @@ class FeedbackLog:
         return task
 
     def read(self) -> list[Task]:
-        """The latest verdict on each prompt, oldest first."""
+        """The latest label on each prompt, oldest first."""
         latest: dict[str, Task] = {}
         for line, record in self._journal.numbered():
             source = f"{self.path}, line {line}"

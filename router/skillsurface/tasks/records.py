@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, TypeVar
 
 from skillsurface.errors import StoreError
-from skillsurface.tasks import Journal
+from skillsurface.tasks.journal import Journal
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance

@@ -6,7 +6,8 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from skillsurface.errors import InputError, did_you_mean
+from skillsurface.errors import InputError, nearest
+from skillsurface.settings import parse_truth
 from skillsurface.tasks.task import Task
 
 # A row may hold several of a field's names, as in `task,prompt`. The earliest here wins.
@@ -17,16 +18,6 @@ _NAMES = {
     "avoid": ("avoid",),
     "answer": ("answer",),
     "should_trigger": ("should_trigger",),
-}
-_TRUTH = {
-    "true": True,
-    "yes": True,
-    "y": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "n": False,
-    "0": False,
 }
 _SKILL_SEPARATOR = re.compile(r"[;|,\n]")
 _EXAMPLE = '{"prompt": "...", "gold": ["skill-name"]}'
@@ -97,7 +88,7 @@ def _labels(
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     gold, avoid = _skills(known.get("gold")), _skills(known.get("avoid"))
     if "should_trigger" in known:
-        triggers = _TRUTH.get(str(known["should_trigger"]).strip().casefold())
+        triggers = parse_truth(known["should_trigger"])
         if triggers is None:
             raise InputError(
                 f"'should_trigger' should be true or false, not {_brief(known['should_trigger'])}"
@@ -147,5 +138,5 @@ def _brief(value: Any) -> str:
 
 
 def _misspelt(field: str, extra: dict[str, Any]) -> str:
-    near = next((key for key in extra if did_you_mean(key, [field])), None)
+    near = next((key for key in extra if nearest(key, [field])), None)
     return f" (is {near!r} a misspelling?)" if near else ""

@@ -11,8 +11,9 @@ from skillsurface.tasks.records import read_records
 
 VERDICTS_FILE = "verdicts.jsonl"
 
-Finding = Literal["validated", "helps", "hurts", "unclear"]
+Effect = Literal["validated", "helps", "hurts", "unclear"]
 """`validated`: it passed the gate on this model. The others compare the model with and without it."""
+Finding = Effect
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Verdict:
     """Its qualified id."""
     digest: str
     model: str
-    finding: Finding
+    finding: Effect
     before: float
     after: float
     tasks: int

@@ -1,6 +1,5 @@
 """Find recordings and their transcripts on disk, and read text however it was saved."""
 
-import codecs
 import logging
 import os
 import re
@@ -63,23 +62,15 @@ def recordings_in(paths: Iterable[Path]) -> list[Path]:
 def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise SkillError(f"{path} is over the limit of {MAX_TEXT_BYTES // 2**20} MB. Split it.")
-    data = path.read_bytes()
-    encoding = _unicode_encoding(data)
     try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        if encoding != "utf-8" or b"\0" in data:
-            raise SkillError(f"{path} is not plain text. Save it as UTF-8.") from None
-        log.warning("%s is not UTF-8 and was read as Windows-1252. If that is wrong, save it as UTF-8.", path)
-        text = data.decode("cp1252", "replace")
+        import chardet
+    except ImportError:
+        raise SkillError("Reading text needs chardet. Run: pip install -U chardet") from None
+    data = path.read_bytes()
+    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) + 1)
+    if not (encoding := found["encoding"]):
+        raise SkillError(f"{path} is not plain text. Save it as UTF-8.")
+    if not (encoding.lower().startswith("utf") or data.isascii()):
+        log.warning("%s is not UTF-8 and was read as %s. If that is wrong, save it as UTF-8.", path, encoding)
+    text = data.decode(encoding, "replace")
     return re.sub(r"\r+\n|\r", "\n", text).replace("\ufeff", "").rstrip("\0\x1a")
-
-
-def _unicode_encoding(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if b"\0" in data[:2]:  # these files open with ASCII, so this is UTF-16 with no mark
-        return "utf-16-le" if data[0] else "utf-16-be"
-    return "utf-8"

@@ -21,7 +21,6 @@ from cited_report.writer import Capped
 from cited_report import render
 from skillsurface import models
 from skillsurface.errors import InputError, SettingsError, SkillSurfaceError, import_extra
-from skillsurface.models.chat import DEFAULT_MAX_TOKENS
 from skillsurface.settings import load_settings
 from skillsurface.tasks import read_tasks
 
@@ -161,7 +160,11 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument("--model", help="the writer: anthropic:NAME or openai:NAME")
         command.add_argument("--base-url", metavar="URL", help="the writer's server")
         command.add_argument(
-            "--max-tokens", type=int, default=DEFAULT_MAX_TOKENS, metavar="N", help="for each of its replies"
+            "--max-tokens",
+            type=int,
+            default=models.DEFAULT_MAX_TOKENS,
+            metavar="N",
+            help="for each of its replies",
         )
     for command in (write, verify, compare):
         command.add_argument(

@@ -13,7 +13,7 @@ from skillsurface.errors import ProviderError, SettingsError, import_extra
 
 log = logging.getLogger(__name__)
 
-Verdict = Literal["supported", "unsupported", "unreadable"]
+Entailment = Literal["supported", "unsupported", "unreadable"]
 
 LOCAL = "local"
 DEFAULT_ENTAILMENT_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
@@ -29,7 +29,7 @@ class Checker(Protocol):
     @property
     def name(self) -> str: ...
 
-    def check(self, statement: str, sentence: str, passages: str) -> Verdict:
+    def check(self, statement: str, sentence: str, passages: str) -> Entailment:
         """`sentence` is what the statement was cut from, for context."""
 
 
@@ -50,11 +50,11 @@ class ChatChecker:
     def name(self) -> str:
         return self.model.name
 
-    def check(self, statement: str, sentence: str, passages: str) -> Verdict:
+    def check(self, statement: str, sentence: str, passages: str) -> Entailment:
         parts = {"passages": passages, "sentence": sentence, "clause": statement}
         request = "\n\n".join(prompts.quoted(name, text) for name, text in parts.items())
         request += "\n\nSUPPORTED, UNSUPPORTED or UNREADABLE?"
-        verdicts: dict[str, Verdict] = {
+        labels: dict[str, Entailment] = {
             "supported": "supported",
             "unsupported": "unsupported",
             "not supported": "unsupported",
@@ -62,11 +62,11 @@ class ChatChecker:
             "partially supported": "unsupported",
             "unreadable": "unreadable",
         }
-        # Only a verdict that opens a line counts: "I doubt that it is supported" is none.
-        opening = re.compile(rf"^\W*(?:(?:verdict|answer)\W+)?({'|'.join(verdicts)})\b", re.MULTILINE)
+        # Only a label that opens a line counts: "I doubt that it is supported" is none.
+        opening = re.compile(rf"^\W*(?:(?:verdict|answer)\W+)?({'|'.join(labels)})\b", re.MULTILINE)
         for _ in range(2):
             reply = models.ask(self.model, prompts.CHECKER, request).text
-            if len(given := {verdicts[word] for word in opening.findall(reply.casefold())}) == 1:
+            if len(given := {labels[word] for word in opening.findall(reply.casefold())}) == 1:
                 return given.pop()
         raise ProviderError(f"{self.name} gave no verdict: {reply[:80]!r}")
 
@@ -122,7 +122,7 @@ class LocalChecker:
     def name(self) -> str:
         return f"{LOCAL}:{self.model.name}"
 
-    def check(self, statement: str, sentence: str, passages: str) -> Verdict:
+    def check(self, statement: str, sentence: str, passages: str) -> Entailment:
         score = self.model.log_odds(passages, statement) + word_evidence(statement, passages)
         return "supported" if score >= THRESHOLD else "unsupported"
 

@@ -18,7 +18,7 @@ from cited_report.sources import Corpus
 from cited_report.verify import WRITTEN_FLAG, Citable, Verifier
 from skillsurface import models
 from skillsurface.errors import ProviderError
-from skillsurface.evaluation.statistics import cluster_interval, paired_difference
+from skillsurface.evaluation import cluster_interval, paired_difference
 from skillsurface.tasks import Task
 
 log = logging.getLogger(__name__)

@@ -1,6 +1,5 @@
 """Turn the bytes of a Markdown, text, HTML or PDF file into a title and plain text, one block a line."""
 
-import contextlib
 import io
 import logging
 import re
@@ -8,6 +7,8 @@ import time
 import unicodedata
 import warnings
 from typing import NamedTuple
+
+from chardet.registry import lookup_encoding
 
 from skillsurface import textfiles
 from skillsurface.errors import InputError, TooLargeError, import_extra
@@ -22,9 +23,6 @@ _BLOCK_TAGS = {
     *("p", "div", "br", "pre", "blockquote", "li", "dt", "dd", "tr", "table", "caption", "figcaption"),
     *("h1", "h2", "h3", "h4", "h5", "h6", "section", "article", "aside", "header", "footer"),
 }
-_DECLARED_CHARSET = re.compile(rb"<meta[^>]{0,200}charset\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
-# Pages labelled with these old encodings use their supersets, as browsers assume.
-_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252"}
 _WALL = re.compile(
     r"enable (?:javascript|cookies)|access denied|verify (?:that )?you are (?:a )?human|page not found"
     r"|(?:sign|log) in to (?:continue|read|view)|subscribe to (?:continue|read)"
@@ -44,8 +42,9 @@ def extract(data: bytes, kind: str, name: str, charset: str | None = None) -> Ex
     if data[:1024].lstrip().startswith(b"%PDF-") or kind == "pdf":
         title, text = _pdf(data)
     else:
-        declared = _DECLARED_CHARSET.search(data[:2048]) if kind == "html" else None
-        text = _decode(data, charset or (declared[1].decode() if declared else None), name)
+        text, guessed = textfiles.decode(data, textfiles.detect_encoding(data, _encodings(kind, charset)))
+        if guessed:
+            log.warning("%s is not UTF-8, and was read as %s.", name, guessed)
         title, text = {"html": _html, "markdown": _markdown, "text": _plain}[kind](text)
     _refuse_if_long(len(text))
     text = "\n".join(filter(None, map(_tidy, text.split("\n"))))
@@ -67,19 +66,12 @@ def _tidy(line: str) -> str:
     return " ".join(re.sub(r"[\x00-\x08\x0e-\x1f\xad\u200b\ufeff\ud800-\udfff]", "", line).split())
 
 
-def _decode(data: bytes, charset: str | None, name: str) -> str:
-    if charset and not _is_utf8(data):
-        with contextlib.suppress(LookupError, ValueError):
-            if not data.startswith((b"\xff\xfe", b"\xfe\xff")):
-                data = data.decode(_SUPERSETS.get(charset.lower(), charset)).encode()
-    text, guessed = textfiles.decode(data)
-    if guessed:
-        log.warning("%s is not UTF-8, and was read as %s.", name, guessed)
-    return text
-
-
-def _is_utf8(data: bytes) -> bool:
-    return data.decode("utf-8", "ignore").encode() == data
+def _encodings(kind: str, charset: str | None) -> tuple[str, ...] | None:
+    """The candidates, or None for all: a page may name any encoding in its markup, which chardet reads."""
+    if named := lookup_encoding(charset or ""):
+        # Servers often mislabel UTF-8, and browsers take Latin-1 to mean its Windows superset.
+        return (*textfiles.UNICODE, "cp1252" if named == "iso8859-1" else named)
+    return None if kind == "html" else textfiles.COMMON
 
 
 def _unwrap(text: str) -> str:

@@ -7,7 +7,7 @@ import unicodedata
 from collections import defaultdict
 
 from cited_report.clauses import sentence_spans
-from skillsurface.retrieval.index import analyser
+from skillsurface.retrieval.index import terms as index_terms
 
 MAX_SENTENCE_CHARACTERS = 600
 EVIDENCE_CHARACTERS = 900
@@ -19,7 +19,7 @@ _NEIGHBOUR_BONUS = 1.2
 
 
 def terms(text: str) -> frozenset[str]:
-    return frozenset(analyser.terms(text))
+    return frozenset(index_terms(text))
 
 
 def sentences(text: str) -> list[str]:
@@ -70,7 +70,7 @@ class Passages:
 
     def _next(self, weights: dict[str, float], chosen: list[int], room: int) -> int | None:
         matched: defaultdict[int, float] = defaultdict(float)
-        for term in sorted(weights):  # a fixed order keeps ties, and so verdicts, repeatable
+        for term in sorted(weights):  # a fixed order keeps ties, and so labels, repeatable
             for index in self._holders[term]:
                 matched[index] += weights[term]
 

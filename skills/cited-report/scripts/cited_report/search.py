@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from cited_report.passages import sentences
 from cited_report.sources import Document
-from skillsurface.library.memory import library_of
-from skillsurface.retrieval.index import IndexCache
-from skillsurface.retrieval.index.encoders import Encoder, load_encoder
-from skillsurface.retrieval.retriever import Retriever
+from skillsurface import Router
+from skillsurface.library import library_of
+from skillsurface.retrieval.index import Encoder, IndexCache, load_encoder
 from skillsurface.settings import load_settings
 
 PASSAGE_CHARACTERS = 700
@@ -49,9 +48,9 @@ def _best_first(question: str, passages: list[tuple[Document, str]]) -> list[int
     def ranked(indexes: Sequence[int], encoder: Encoder | None) -> list[int]:
         named = {f"{passages[index][0].title} p{index}": index for index in indexes}
         library = library_of((name, passages[at][1], passages[at][1]) for name, at in named.items())
-        retriever = Retriever(IndexCache.at(None, encoder).open(library))
-        retriever.complete()
-        matches = [named[match.id] for match in retriever.rank(question, len(named)).ranked]
+        router = Router(library, settings, examples=(), index=IndexCache.at(None, encoder))
+        router.index()
+        matches = [named[match.id] for match in router.retriever.rank(question, len(named)).ranked]
         return list(dict.fromkeys([*matches, *indexes]))
 
     settings = load_settings(project=None)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from cited_report.checkers import Checker, Verdict
+from cited_report.checkers import Checker, Entailment
 from cited_report.clauses import standalone
 from cited_report.passages import Passages, coverage
 from cited_report.prose import Clause, Sentence, paragraphs
@@ -27,7 +27,7 @@ OTHER_SOURCES_TRIED = 2
 class Finding:
     clause: str
     action: Action
-    verdict: Verdict
+    verdict: Entailment
     """On the clause as it was written and cited."""
     cited: tuple[str, ...]
     sources: tuple[str, ...]
@@ -101,20 +101,20 @@ class Verifier:
             return markdown, Verification(self.checker.name, failure=f"the check failed ({cause})")
         return apply(markdown, changes), Verification(self.checker.name, tuple(findings), uncited)
 
-    def check(self, statement: str, sentence: str, cited: Sequence[str]) -> tuple[Verdict, str]:
-        """The verdict on a statement as cited, and the passages behind it. Sources may support it jointly."""
+    def check(self, statement: str, sentence: str, cited: Sequence[str]) -> tuple[Entailment, str]:
+        """The label on a statement as cited, and the passages behind it. Sources may support it jointly."""
         evidence = [self._evidence(key, statement, sentence) for key in cited]
         readable = list(filter(None, evidence))
-        verdicts: set[Verdict] = set() if len(readable) == len(evidence) else {"unreadable"}
+        labels: set[Entailment] = set() if len(readable) == len(evidence) else {"unreadable"}
         readable.sort(key=lambda passage: -coverage(statement, passage))
         attempts = [*readable, "\n".join(readable[:2])] if len(readable) > 1 else readable
         for passage in attempts:
-            verdict = self.checker.check(statement, sentence, passage)
-            if verdict == "supported":
-                return verdict, passage
-            verdicts.add(verdict)
+            label = self.checker.check(statement, sentence, passage)
+            if label == "supported":
+                return label, passage
+            labels.add(label)
         # While one cited source is unread, nobody knows that the clause is unsupported.
-        return "unreadable" if "unreadable" in verdicts else "unsupported", next(iter(readable), "")
+        return "unreadable" if "unreadable" in labels else "unsupported", next(iter(readable), "")
 
     def _evidence(self, key: str, statement: str, sentence: str) -> str:
         source = self.sources[key].source if key in self.sources else None
@@ -126,15 +126,15 @@ class Verifier:
 
     def _resolve(self, clause: Clause) -> tuple[Finding, list[Change]]:
         log.info("Checking: %.80s", clause.text)
-        verdict, passage = self.check(clause.statement, clause.sentence, clause.cited)
-        finding = Finding(clause.text, "kept", verdict, clause.cited, clause.cited, passage)
-        if verdict == "supported":
+        label, passage = self.check(clause.statement, clause.sentence, clause.cited)
+        finding = Finding(clause.text, "kept", label, clause.cited, clause.cited, passage)
+        if label == "supported":
             return finding, []
         for key in self._other_sources(clause):
             second, passage = self.check(clause.statement, clause.sentence, [key])
             if second == "supported":
                 return replace(finding, action="re-sourced", sources=(key,), passage=passage), []
-        for changes in weakenings(clause.text) if verdict == "unsupported" else []:
+        for changes in weakenings(clause.text) if label == "unsupported" else []:
             weaker = apply(clause.text, changes)
             sentence = clause.sentence.replace(clause.text, weaker)
             edits = [_in_markdown(clause, change) for change in changes]

@@ -120,7 +120,9 @@ def audit(traffic: Traffic, replicas: dict[str, ReplicaServer], database: Databa
     last = ("zorble the quarterly flimflam", next(iter(verdicts.values())))
     replicas["replica"].ask("/v1/feedback", task=last[0], gold=[last[1]])
     delay = seconds_until(lambda: all(follows(replica, *last) for replica in replicas.values()))
-    stored = {json.loads(task)["prompt"] for (task,) in database.rows("SELECT task FROM skillsurface.tasks")}
+    stored = {
+        json.loads(task)["prompt"] for (task,) in database.rows("SELECT task FROM skillsurface.feedback")
+    }
     return {
         "acknowledged": len(verdicts),
         "lost": len(verdicts.keys() - stored),

@@ -20,7 +20,7 @@ def test_the_exports():
 
 def test_the_methods_and_their_arguments():
     promised = {
-        Router.load: {"roots", "examples", "settings"},
+        Router.load: {"roots", "examples", "feedback", "settings"},
         Router.route: {"task", "top", "history", "for_model"},
         Router.prompt: {"task", "mode", "budget", "loaded", "history", "for_model"},
         Router.show: {"skill_id"},

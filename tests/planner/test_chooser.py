@@ -1,6 +1,7 @@
 import pytest
 
 from skillsurface.planner import ModelChooser
+from skillsurface.retrieval.retriever import Retriever
 from skillsurface.router import Router
 from support.provider import Provider, call, overloaded, refusal, say, spend_cap, truncated
 
@@ -41,3 +42,25 @@ def test_without_a_commitment_the_ranking_answers_and_says_why(router, api, answ
     ranking, _ = route(router, api, answer)
     assert (ranking.selected, ranking.chosen_by) == (router.route(TASK).selected, "ranking")
     assert words in ranking.notes[-1]
+
+
+def test_load_calls_a_model_that_it_is_given_and_never_one_from_the_settings(load, api, monkeypatch):
+    with Provider(respond=call("choose_skill", skill="minutes")) as provider:
+        monkeypatch.setenv("SKILLSURFACE_MODEL", f"{api}:test")
+        assert load(base_url=provider.url).route(TASK).chosen_by == "ranking"
+        assert not provider.requests
+        assert load(model=f"{api}:test", base_url=provider.url).route(TASK).selected == ("minutes",)
+
+
+def test_load_counts_with_the_provider(load):
+    with Provider() as provider:
+        assert (
+            load(counter="anthropic:test", base_url=provider.url).prompt().tokens.counter == "anthropic:test"
+        )
+
+
+def test_a_chooser_costs_no_second_ranking(router, api, monkeypatch):
+    ranked, rank = [], Retriever.rank
+    monkeypatch.setattr(Retriever, "rank", lambda *given: ranked.append(given[1]) or rank(*given))
+    route(router, api, call("choose_skill", skill="minutes"))
+    assert ranked == [TASK]

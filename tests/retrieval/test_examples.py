@@ -2,7 +2,7 @@ import pytest
 
 from skillsurface import Example, Router
 from skillsurface.errors import InputError, NotFoundError
-from skillsurface.retrieval import learning, retriever
+from skillsurface.retrieval import learning
 from skillsurface.settings import DEFAULT_ENCODER
 from support.folders import write_kitchen
 
@@ -70,7 +70,7 @@ def test_an_unknown_gold_skill_is_named(load):
 
 
 def test_examples_from_a_generator_outlast_indexing(load, monkeypatch):
-    monkeypatch.setattr(retriever, "EMBED_AT_ONCE", 0)
+    monkeypatch.setattr("skillsurface.retrieval.index.index.EMBED_AT_ONCE", 0)
     router = load(iter([Example("go", ("proof-timer",))]))
     router.index()
     assert router.route("go").selected == ("proof-timer",)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillsurface.library import library_of
-from skillsurface.retrieval.index import IndexCache, postings
+from skillsurface.retrieval.index import IndexCache, bm25f
 from skillsurface.retrieval.index.analyser import term_key, terms
 from skillsurface.retrieval.index.document import read_document, referrals, split_description
 from skillsurface.retrieval.index.vocabulary import Vocabulary
@@ -52,17 +52,17 @@ texts = st.lists(
 @given(st.lists(st.tuples(texts, texts), min_size=1, max_size=5))
 def test_the_packed_index_holds_plain_bm25f(skills):
     retriever = index((f"skill-{n}", *skill) for n, skill in enumerate(skills))
-    library = retriever.corpus.library
+    library = retriever.index.corpus.library
     for number, skill in enumerate(library.skills):
         document, counts = read_document(skill, library.body(skill)), Counter()
-        fields = (postings.NAME, postings.SUMMARY, postings.BODY, postings.QUOTES)
+        fields = (bm25f.NAME, bm25f.SUMMARY, bm25f.BODY, bm25f.QUOTES)
         for field, text in zip(
             fields, (document.name, document.summary, document.body, document.quotes), strict=True
         ):
             for term in terms(text):
                 counts[term] += field.worth(len(terms(text)))
-        found = retriever.words.lookup([*counts, "absent"]).weights(np.array([number]))[0]
-        assert list(found) == pytest.approx([n / (n + postings.K1) for n in counts.values()] + [0], abs=0.004)
+        found = retriever.index.words.lookup([*counts, "absent"]).weights(np.array([number]))[0]
+        assert list(found) == pytest.approx([n / (n + bm25f.K1) for n in counts.values()] + [0], abs=0.004)
 
 
 def test_body_weights_agree_with_bm25s():
@@ -70,14 +70,14 @@ def test_body_weights_agree_with_bm25s():
     chance = np.random.default_rng(0)
     vocabulary = ["salt", "wine", "bread", "oven", "milk", *["rice"] * 300]
     bodies = [list(chance.choice(vocabulary, size)) for size in (400, 1000, 1600)]
-    reference = bm25s.BM25(k1=postings.K1, b=postings.BODY.length_penalty, method="lucene")
+    reference = bm25s.BM25(k1=bm25f.K1, b=bm25f.BODY.b, method="lucene")
     reference.index(bodies, show_progress=False)
     ours = index((f"x{n}", "Cooks.", " ".join(body)) for n, body in enumerate(bodies))
     for term in ("salt", "wine", "rice"):
         holders = sum(term in body for body in bodies)
-        rarity = np.log(1 + (3 - holders + 0.5) / (holders + 0.5))
-        assert ours.words.lookup([term]).scores(np.ones(1)) == pytest.approx(
-            reference.get_scores([term]) / rarity, abs=0.004
+        idf = np.log(1 + (3 - holders + 0.5) / (holders + 0.5))
+        assert ours.index.words.lookup([term]).scores(np.ones(1)) == pytest.approx(
+            reference.get_scores([term]) / idf, abs=0.004
         )
 
 

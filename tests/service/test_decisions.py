@@ -74,7 +74,7 @@ def test_the_log_is_bounded(live, tmp_path, monkeypatch):
     monkeypatch.setattr(decisions, "MAX_FILE_BYTES", 100)
     log = DecisionLog(tmp_path / "decisions.jsonl")
     for task in ("first", "second", "x" * 9000):
-        log.record(live.router.library, task, [])
+        log.record(live.router.library, live.router.read(task), [])
         kept = list(log.read())
     assert [(len(decision.prompt), decision.whole) for decision in kept] == [(6, True), (8000, False)]
 
@@ -82,6 +82,6 @@ def test_the_log_is_bounded(live, tmp_path, monkeypatch):
 def test_a_log_that_cannot_be_written_warns_once(live, tmp_path, caplog):
     log = DecisionLog(write_file(tmp_path / "file", "") / "decisions.jsonl")
     for _ in range(2):
-        log.record(live.router.library, TRIM, [])
+        log.record(live.router.library, live.router.read(TRIM), [])
         log.close()
     assert caplog.text.count("not being logged") == 1

@@ -114,8 +114,8 @@ def test_bodies_are_bounded_in_size_time_and_total(monkeypatch):
 
 
 def test_overload_is_refused_while_health_still_answers(live, monkeypatch):
-    release, route = threading.Event(), Router.route
-    monkeypatch.setattr(Router, "route", lambda *given, **named: release.wait(30) and route(*given, **named))
+    release, route = threading.Event(), Router.decide
+    monkeypatch.setattr(Router, "decide", lambda *given, **named: release.wait(30) and route(*given, **named))
     monkeypatch.setattr(workers, "MAX_WAITING", 1)
     monkeypatch.setattr("os.cpu_count", lambda: 2)
 

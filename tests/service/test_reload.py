@@ -14,7 +14,7 @@ import watchfiles
 from skillsurface.errors import InputError
 from skillsurface.live import folders as reload
 from skillsurface.live import open_live
-from skillsurface.retrieval import retriever
+from skillsurface.retrieval.index import IndexCache
 from skillsurface.tasks import verdicts
 from skillsurface.tasks.examples import FEEDBACK_FILE, record_feedback
 from support.folders import write_file, write_skill
@@ -143,7 +143,7 @@ def test_a_swap_that_fails_is_reported_and_tried_again(live, root, monkeypatch):
 
     live.start()
     with monkeypatch.context() as patch:
-        patch.setattr(retriever.Retriever, "open", out_of_memory)
+        patch.setattr(IndexCache, "open", out_of_memory)
         add_brine(root)
         assert "no room" in eventually(lambda: live.status.notes)[0]
         assert live.router.route(TRIM).selected == ("video-trim",)
@@ -159,7 +159,7 @@ def test_unreadable_feedback_does_not_stop_reloads(live, settings, root):
 
 
 def test_it_is_ready_before_embedding_ends_and_then_embeds_the_rest(settings, tmp_path, monkeypatch):
-    monkeypatch.setattr(retriever, "EMBED_AT_ONCE", 0)
+    monkeypatch.setattr("skillsurface.retrieval.index.index.EMBED_AT_ONCE", 0)
     for number in range(70):
         write_skill(settings.skills[0], f"chore-{number}", f"Does chore {number}.")
     go, index = threading.Event(), reload.Router.index

@@ -78,7 +78,7 @@ def test_a_replica_needs_only_the_documented_rights(empty_database, role, push, 
     assert live.router.route("salt for pickles").retrieval == "full"
     with pytest.raises(StoreError, match="permission denied"):
         live.record_feedback("salt for pickles", [])
-    sql(empty_database, f"GRANT INSERT ON skillsurface.tasks TO {name}")
+    sql(empty_database, f"GRANT INSERT ON skillsurface.feedback TO {name}")
     live.record_feedback("salt for pickles", [])
     live.close()
 

@@ -251,7 +251,7 @@ def test_catalogues_are_kept_apart(push, replica, settings, tmp_path):
     assert names(theirs) == ["tax-return"]
     assert "tax-return" not in names(ours)
     ours.record_feedback("how much salt", ["brine-ratio"])
-    assert not sql(settings.store, "SELECT 1 FROM skillsurface.tasks WHERE catalogue = %s", other)
+    assert not sql(settings.store, "SELECT 1 FROM skillsurface.feedback WHERE catalogue = %s", other)
     with pytest.raises(StoreError, match=f"Did you mean '{other}'"):
         publish.list_versions(replace(settings, catalogue=other + "x"))
 

@@ -170,7 +170,7 @@ def test_a_damaged_row_of_feedback_costs_only_itself(push, settings, replica, ca
     for row in enumerate(rows, 1):
         sql(
             settings.store,
-            "INSERT INTO skillsurface.tasks VALUES (%s, %s, now(), %s)",
+            "INSERT INTO skillsurface.feedback VALUES (%s, %s, now(), %s)",
             settings.catalogue,
             *row,
         )
@@ -196,7 +196,7 @@ def test_a_reader_misses_none_of_many_concurrent_verdicts(push, settings):
         assert len(reader.examples) == 60
         assert reader.examples[-1] == Example("task 0 0", ("second thoughts",))
 
-        sql(settings.store, "DELETE FROM skillsurface.tasks WHERE catalogue = %s", settings.catalogue)
+        sql(settings.store, "DELETE FROM skillsurface.feedback WHERE catalogue = %s", settings.catalogue)
         feedback.append(connection, Example("after a restore from backup", ()))
         reader.catch_up(connection)
         assert reader.examples == [Example("after a restore from backup", ())]

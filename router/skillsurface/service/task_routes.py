@@ -57,10 +57,11 @@ def task_routes(service: Service) -> APIRouter:
         """Say which skill was right. It is stored durably before the answer, and learned from just after."""
 
         def record(router: Router) -> dict[str, Any]:
-            task = body.task
-            if body.history:
-                task = router.search(router.read(task), history=body.history)[0].standalone
-            example = service.live.record_feedback(task, body.gold)
+            request = router.read(body.task)
+            understood, ranking = router.search(request, history=body.history)
+            if not ranking.selected:
+                understood = next(request.interpretations(router.library, body.history))
+            example = service.live.record_feedback(understood.standalone, body.gold)
             return {"prompt": example.prompt, "gold": example.gold}
 
         return await service.answer(record, service.waiting)

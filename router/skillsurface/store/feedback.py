@@ -21,9 +21,9 @@ def append(connection: Connection, example: Example) -> None:
         # With a sequence, a reader could pass a number whose row has not committed yet, and never see it.
         connection.take_lock(f"feedback {connection.catalogue}")
         connection.execute(
-            """INSERT INTO skillsurface.tasks (catalogue, number, task)
+            """INSERT INTO skillsurface.feedback (catalogue, number, task)
             SELECT %(catalogue)s, coalesce(max(number), 0) + 1, %(task)s
-            FROM skillsurface.tasks WHERE catalogue = %(catalogue)s""",
+            FROM skillsurface.feedback WHERE catalogue = %(catalogue)s""",
             {"catalogue": connection.catalogue, "task": task},
         )
         announce(connection)
@@ -43,7 +43,7 @@ class FeedbackReader:
         return list(self._latest.values())
 
     def catch_up(self, connection: Connection) -> None:
-        where = "FROM skillsurface.tasks WHERE catalogue = %s AND number"
+        where = "FROM skillsurface.feedback WHERE catalogue = %s AND number"
         if self.mark and not connection.value(
             f"SELECT count(*) {where} = %s AND given = %s", connection.catalogue, *self.mark
         ):

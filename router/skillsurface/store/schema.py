@@ -61,7 +61,7 @@ MIGRATIONS = (
         arrays bytea NOT NULL,
         PRIMARY KEY (catalogue, format, name)
     );
-    CREATE TABLE skillsurface.tasks (
+    CREATE TABLE skillsurface.feedback (
         catalogue text NOT NULL,
         number bigint NOT NULL,
         given timestamptz NOT NULL DEFAULT clock_timestamp(),

@@ -13,8 +13,8 @@ from skillsurface.evolve.rules import RuleMaintainer, as_trigger
 from skillsurface.evolve.splits import prompt_key, split_tasks
 from skillsurface.evolve.wiki import Wiki
 from skillsurface.library import open_library
-from skillsurface.retrieval.index.document import split_description
 from skillsurface.request import read_request
+from skillsurface.retrieval.index.document import split_description
 from skillsurface.settings import load_settings
 from skillsurface.tasks import Task, read_tasks, write_tasks
 from skillsurface.tasks.decisions import DecisionLog

@@ -137,9 +137,9 @@ def test_faiss_and_a_plain_product_find_the_same_neighbours(monkeypatch):
     assert plain == pytest.approx({row: vectors[row] @ vectors[7] for row in plain}, abs=0.005)
 
 
-def test_a_block_in_the_stored_format_opens(tmp_path):
+def test_a_segment_in_the_stored_format_opens(tmp_path):
     folder = shutil.copytree(Path(__file__).parent / "fixtures" / "segments", tmp_path / "segments")
-    [segment] = segments.SegmentStore(folder).blocks()
+    [segment] = segments.SegmentStore(folder).all()
     assert segment.digests == ["first", "second"]
     assert (segment.arrays["vectors"].tolist(), segment.arrays["empty"].shape) == (
         [[1, 2, 3], [4, 5, 6]],

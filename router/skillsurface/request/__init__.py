@@ -3,6 +3,7 @@
 from skillsurface.request.mask import NO_MASK, Mask
 from skillsurface.request.mentions import COMMAND, MAX_MENTIONS, find_mentions
 from skillsurface.request.request import MAX_TASK_BYTES, Request, checked_task, read_request
+from skillsurface.request.understanding import understand
 
 __all__ = [
     "COMMAND",
@@ -14,4 +15,5 @@ __all__ = [
     "checked_task",
     "find_mentions",
     "read_request",
+    "understand",
 ]

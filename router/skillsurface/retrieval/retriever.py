@@ -8,7 +8,7 @@ import numpy as np
 from skillsurface.errors import StoreError
 from skillsurface.library import Skill
 from skillsurface.progress import Progress
-from skillsurface.request import NO_MASK, Mask
+from skillsurface.request import Request
 from skillsurface.retrieval.candidates import Candidates, retrieve
 from skillsurface.retrieval.config import DEFAULT_CONFIG, RetrievalConfig
 from skillsurface.retrieval.index import Index
@@ -52,10 +52,12 @@ class Retriever:
             self.index.vectors.complete(progress)
             self._fit = self._learn()
 
-    def rank(self, task: str, top: int, mask: Mask = NO_MASK) -> Ranking:
+    def rank(self, request: Request | str, top: int) -> Ranking:
+        """A plain text is ranked as it stands."""
+        request = Request(request, request) if isinstance(request, str) else request
         corpus = self.index.corpus
-        exclude = corpus.numbers_of(map(corpus.library.get, mask.withheld))
-        candidates, notes = self._search(task, top, exclude=exclude)
+        exclude = corpus.numbers_of(map(corpus.library.get, request.mask.withheld))
+        candidates, notes = self._search(request.query, top, exclude=exclude)
         numbers, scores = candidates.numbers[:top].tolist(), candidates.scores[:top].round(4).tolist()
         ranked = [
             Match(skill.id, skill.path, score)

@@ -22,7 +22,7 @@ from cited_report.clauses import clause_spans, sentence_spans, standalone
 from cited_report.sources import Document
 from cited_report.verify import Citable, Verifier
 
-from skillsurface.evaluation import sign_test, wilson
+from skillsurface.evaluation.statistics import sign_test, wilson
 
 Claim = dict[str, str]
 

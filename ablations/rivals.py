@@ -30,7 +30,8 @@ from skillsurface.audit.check import check
 from skillsurface.audit.clashes import is_inline
 from skillsurface.audit.overlaps import rival_pairs
 from skillsurface.audit.rivals import Priors, survey
-from skillsurface.evaluation import route_suite, wilson
+from skillsurface.evaluation import route_suite
+from skillsurface.evaluation.statistics import wilson
 from skillsurface.library import Skill, library_of
 from skillsurface.retrieval.index import IndexCache, load_encoder, terms
 from skillsurface.router import Router

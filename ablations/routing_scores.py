@@ -10,7 +10,7 @@ from typing import Any
 from routing_sets import Text, read_set_tasks, read_skills, write_library
 
 from skillsurface import Example, Router
-from skillsurface.evaluation import wilson
+from skillsurface.evaluation.statistics import wilson
 from skillsurface.tasks import Task
 from skillsurface.textfiles import write_text
 

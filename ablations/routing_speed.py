@@ -4,15 +4,14 @@ python ablations/routing_speed.py DATA --work DIR [--sizes 13 3400 8000 80000]
 """
 
 import argparse
+import contextlib
 import json
 import os
 import re
-import socket
 import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import median
@@ -25,6 +24,7 @@ from routing_peers import Rank, with_bm25s, with_semantic_router
 from routing_scores import save
 from routing_sets import Text, read_set_tasks, scaled_library, scaled_skills
 from routing_vectors import fill_vectors
+from served import Server
 from tokenizers import Tokenizer
 
 from skillsurface import Router
@@ -122,31 +122,11 @@ def warm_processes(root: Path, cache: Path, size: int) -> dict[str, float]:
 
 def serving_megabytes(root: Path, cache: Path, tasks: Sequence[str]) -> float:
     """The server's peak resident memory, mapped files included, after a prompt for each task."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    words: list[str | Path] = [SCRIPTS / "skillsurface", "serve", "--skills", root, "--port", str(port)]
-    environment = os.environ | {"SKILLSURFACE_CACHE": str(cache)}
-    with subprocess.Popen(words, env=environment, stderr=subprocess.DEVNULL) as server:
-        try:
-            waiting, deadline = list(tasks), time.monotonic() + 300
-            while waiting:
-                body, headers = (
-                    json.dumps({"task": waiting[-1]}).encode(),
-                    {"Content-Type": "application/json"},
-                )
-                try:
-                    urllib.request.urlopen(
-                        urllib.request.Request(f"http://127.0.0.1:{port}/v1/prompt", body, headers)
-                    ).close()
-                    waiting.pop()
-                except OSError:
-                    if time.monotonic() > deadline:
-                        raise
-                    time.sleep(0.2)
-            status = Path(f"/proc/{server.pid}/status").read_text()
-            return int(status.partition("VmHWM:")[2].split()[0]) / 1024
-        finally:
-            server.terminate()
+    with contextlib.closing(Server(f"--skills={root}", cache=cache)) as server:
+        for task in reversed(tasks):
+            server.ask("/v1/prompt", task=task)
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def pasted_log(seed: int) -> str:

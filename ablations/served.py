@@ -1,4 +1,4 @@
-"""A `skillsurface serve` process on loopback, for the benchmarks of the service and the store."""
+"""A `skillsurface serve` process on loopback, for the benchmarks."""
 
 import contextlib
 import itertools
@@ -31,7 +31,7 @@ class Server:
         self.ready_seconds = time.perf_counter() - started
         said = "".join(self.log)
         if self.process.poll() is not None or not (port := re.search(r"127\.0\.0\.1:(\d+)", said)):
-            Server.close(self)
+            self.close()
             raise SystemExit(said)
         self.port = int(port[1])
         threading.Thread(target=self.log.extend, args=(self.process.stderr,), daemon=True).start()

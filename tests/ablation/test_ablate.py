@@ -192,7 +192,7 @@ def test_a_killed_run_resumes_without_paying_twice(bench):
                 time.sleep(0.02)
             rival = bench.command(*arguments)
             process.kill()
-        assert rival.status == 2 and "Another ablation" in rival.err
+        assert rival.status == 2 and "Another run" in rival.err
         with (bench.out / "results.jsonl").open("a", encoding="utf-8") as file:
             file.write('{"version": 1, "arm": "all-o')
         assert bench.command(*arguments).status == bench.command(*arguments).status == 0

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from skillsurface.evaluation import cluster_interval, paired_difference, sign_test
+from skillsurface.evaluation import cluster_interval, paired_difference
+from skillsurface.evaluation.statistics import sign_test
 
 
 def by_task(rows):

@@ -12,6 +12,7 @@ from typing import Any
 from skillsurface.ablation.cell import PROXY_NOTE, SELECTION_NOTE, Cell, CellKey
 from skillsurface.ablation.experiment import Condition, Experiment
 from skillsurface.errors import InputError, StoreError
+from skillsurface.evaluation import lock_folder
 from skillsurface.models import cost
 from skillsurface.planner import Trace
 from skillsurface.tasks import Journal
@@ -34,25 +35,13 @@ class RunFolder:
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
-        """Keep other runs out, which would pay for the same cells again."""
-        from filelock import FileLock, Timeout
-
         self._spare_other_files()
-        lock = FileLock(self.path / ".run.lock", timeout=0)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except Timeout as error:
-            raise StoreError(f"Another ablation is running in {self.path}. Wait, or change --out.") from error
-        except OSError as error:
-            raise InputError(f"Cannot write in {self.path} ({error.strerror}). Change --out.") from error
-        try:
-            self._journal.path.touch()
-            yield
-        except OSError as error:
-            raise StoreError(f"Cannot write in {self.path} ({error.strerror}).") from error
-        finally:
-            lock.release()
+        with lock_folder(self.path):
+            try:
+                self._journal.path.touch()
+                yield
+            except OSError as error:
+                raise StoreError(f"Cannot write in {self.path} ({error.strerror}).") from error
 
     def _spare_other_files(self) -> None:
         """In a folder that no run has used, a `results.csv` is someone's own, and may be the suite."""

@@ -10,7 +10,7 @@ from rich.text import Text
 from skillsurface.ablation import tables
 from skillsurface.ablation.summary import AblationSummary, Preview
 from skillsurface.ablation.tables import Table
-from skillsurface.library.skill import one_line
+from skillsurface.library import one_line
 
 _MOST_TASK_ROWS = 8
 

@@ -25,10 +25,6 @@ from skillsurface.tasks import Task
 log = logging.getLogger(__name__)
 
 
-def _quietly(_done: int, _total: int) -> None:
-    pass
-
-
 @dataclass(frozen=True)
 class CheckConfig:
     """What to check beyond the files, and who follows the work."""
@@ -40,7 +36,7 @@ class CheckConfig:
     context: int = costs.DEFAULT_CONTEXT
     strict: bool = False
     """Whether any error or warning fails the check, and not only a regression."""
-    progress: Progress = _quietly
+    progress: Progress = lambda _done, _total: None
 
 
 @dataclass(frozen=True)

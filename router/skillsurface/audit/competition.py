@@ -9,7 +9,7 @@ from skillsurface.audit.clashes import Clash, is_inline, predicted_clashes
 from skillsurface.audit.finding import Finding, about, counted, silencers
 from skillsurface.audit.misroutes import task_rows, winning_words
 from skillsurface.audit.overlaps import MAX_WORDS, contested_words
-from skillsurface.audit.remedy import Effect, Remedy, override
+from skillsurface.audit.remedy import Remedy, RemedyEffect, override
 from skillsurface.audit.rivals import Survey
 from skillsurface.audit.trials import TrialRunner
 from skillsurface.audit.words import quoted
@@ -145,7 +145,9 @@ class Competition:
         for remedy in found.remedies:
             after = trials[remedy.name]
             tallies = before.tally(victim, rival), after.tally(victim, rival)
-            effect = Effect(*tallies, self.runner.planner, self.runner.predicts) if after.results else None
+            effect = (
+                RemedyEffect(*tallies, self.runner.planner, self.runner.predicts) if after.results else None
+            )
             remedies.append(replace(remedy, effect=effect, tokens=after.tokens - before.tokens))
         trial = {"requests": "labelled" if labelled else "its own sentences", "skills": len(participants)}
         evidence = {**found.evidence, "tasks": task_rows(clash.tasks or before.taken(victim, rival))}

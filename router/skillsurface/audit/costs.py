@@ -10,8 +10,7 @@ from itertools import accumulate
 
 from skillsurface.audit.finding import Finding, about
 from skillsurface.errors import StoreError
-from skillsurface.library import Skill
-from skillsurface.library.skill import Level
+from skillsurface.library import Level, Skill
 from skillsurface.router import Router
 
 DEFAULT_CONTEXT = 200_000

@@ -8,8 +8,7 @@ from skillsurface.audit.finding import Finding, about, cause_and_fix, counted
 from skillsurface.audit.references import missing_files
 from skillsurface.audit.remedy import override
 from skillsurface.errors import InputError, did_you_mean
-from skillsurface.library import Diagnostic, Library, Skill
-from skillsurface.library.reader import MAX_SKILL_BYTES
+from skillsurface.library import MAX_SKILL_BYTES, Diagnostic, Library, Skill
 from skillsurface.settings import Override
 from skillsurface.textfiles import decode, read_bytes
 

@@ -7,8 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from skillsurface.audit.remedy import Remedy
-from skillsurface.library import Diagnostic, Skill
-from skillsurface.library.skill import Level
+from skillsurface.library import Diagnostic, Level, Skill
 from skillsurface.settings import FILE_NAME
 
 LEVELS: tuple[Level, ...] = ("error", "warning", "info")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from skillsurface.library.discovery import RESOURCE_FOLDERS
+from skillsurface.library import RESOURCE_FOLDERS
 
 _MAX_CHECKED = 500
 _FOLDERS = "|".join(RESOURCE_FOLDERS)

@@ -22,7 +22,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Effect:
+class RemedyEffect:
     before: Tally
     after: Tally
     planner: str
@@ -41,7 +41,7 @@ class Remedy:
     """The rival's predicted pull once it is applied."""
     tokens: int | None
     """What it adds to each request. For `use-auto` that is known only from a trial."""
-    effect: Effect | None = None
+    effect: RemedyEffect | None = None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"pull": round(self.pull, 3)}

@@ -9,7 +9,7 @@ from pathlib import Path
 from skillsurface.audit.check import Report
 from skillsurface.audit.finding import Finding, counted
 from skillsurface.audit.remedy import Remedy
-from skillsurface.library.skill import one_line
+from skillsurface.library import one_line
 
 _SHOWN_OF_A_CODE = 10
 _TASKS_SHOWN = 3

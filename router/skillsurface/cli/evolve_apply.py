@@ -8,6 +8,7 @@ from typer import Argument, Option, confirm
 
 from skillsurface.cli import options
 from skillsurface.cli.output import print_json, print_text, tell
+from skillsurface.evaluation import lock_folder
 from skillsurface.evolve.applying import carry_out, plan_apply, plan_undo
 from skillsurface.evolve.workspace import Workspace
 
@@ -21,7 +22,7 @@ def apply(
     """Show how evolved skills differ from yours, and write them to your library if you agree."""
     run = Workspace.at(workspace)
     roots = ", ".join(run.manifest.roots)
-    with run.held():
+    with lock_folder(run.path):
         rewrites = plan_undo(run) if undo else plan_apply(run)
         for rewrite in () if as_json else rewrites:
             print_text(rewrite.diff)

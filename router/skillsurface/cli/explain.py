@@ -7,8 +7,7 @@ from typer import Argument, Option
 from skillsurface.audit import explain as audit
 from skillsurface.cli import options
 from skillsurface.cli.output import print_json, print_table
-from skillsurface.library import open_library
-from skillsurface.library.skill import one_line
+from skillsurface.library import one_line, open_library
 from skillsurface.router import Router
 from skillsurface.settings import load_settings
 

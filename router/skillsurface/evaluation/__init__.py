@@ -1,15 +1,9 @@
 """Scoring a suite of labelled tasks: the one loop, what counts as right, and the statistics."""
 
+from skillsurface.evaluation.lock import lock_folder
 from skillsurface.evaluation.loop import located, run_suite
 from skillsurface.evaluation.scoring import Outcome, TaskResult, outcome_of, route_suite
-from skillsurface.evaluation.statistics import (
-    Difference,
-    Interval,
-    cluster_interval,
-    paired_difference,
-    sign_test,
-    wilson,
-)
+from skillsurface.evaluation.statistics import Difference, Interval, cluster_interval, paired_difference
 
 __all__ = [
     "Difference",
@@ -18,10 +12,9 @@ __all__ = [
     "TaskResult",
     "cluster_interval",
     "located",
+    "lock_folder",
     "outcome_of",
     "paired_difference",
     "route_suite",
     "run_suite",
-    "sign_test",
-    "wilson",
 ]

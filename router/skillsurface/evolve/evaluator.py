@@ -19,8 +19,7 @@ from skillsurface.progress import Progress
 from skillsurface.retrieval.index import IndexCache, load_encoder
 from skillsurface.router import Router
 from skillsurface.settings import Settings
-from skillsurface.tasks import Task
-from skillsurface.tasks.records import read_records
+from skillsurface.tasks import Task, read_records
 
 Watch = Callable[[], AbstractContextManager[Progress | None]]
 """Opens a progress display for one batch of tasks."""

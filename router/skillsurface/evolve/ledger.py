@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 from skillsurface.evolve.workspace import Workspace
-from skillsurface.library.skill import one_line
-from skillsurface.tasks.records import read_records
+from skillsurface.library import one_line
+from skillsurface.tasks import read_records
 
 GateResult = Literal["accepted", "rejected", "invalid", "repeated", "nothing"]
 

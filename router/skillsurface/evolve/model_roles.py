@@ -12,7 +12,7 @@ from skillsurface.evolve.proposal import Proposal, text_of
 from skillsurface.evolve.raw import MAX_TRACE_CHARACTERS, RawTrace, clipped
 from skillsurface.evolve.roles import ProposerContext
 from skillsurface.evolve.wiki import Pattern, Rejected, Wiki
-from skillsurface.library.reader import SPEC_DESCRIPTION
+from skillsurface.library import SPEC_DESCRIPTION
 from skillsurface.models import ChatModel, Message, Tool, ToolCall, ToolResult, ToolResults, UserMessage
 from skillsurface.tools import ToolSpec
 

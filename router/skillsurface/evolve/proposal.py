@@ -10,10 +10,8 @@ from skillsurface.errors import InputError
 from skillsurface.evolve import prose
 from skillsurface.evolve.skilltext import SkillText, diff, saved_like
 from skillsurface.evolve.wiki import Rejected
-from skillsurface.library import Library, Skill
-from skillsurface.library.discovery import RESOURCE_FOLDERS, is_litter
+from skillsurface.library import RESOURCE_FOLDERS, Library, Skill, is_litter, one_line
 from skillsurface.library.reader import read_text
-from skillsurface.library.skill import one_line
 
 Part = Literal["body", "description", "triggers"]
 Operation = Literal["append", "replace", "insert_after"]

@@ -8,8 +8,8 @@ from difflib import SequenceMatcher
 
 from skillsurface.evolve.splits import prompt_key
 from skillsurface.evolve.wiki import Rejected
-from skillsurface.library.reader import SPEC_DESCRIPTION
-from skillsurface.retrieval.index.analyser import STOP_WORDS
+from skillsurface.library import SPEC_DESCRIPTION
+from skillsurface.retrieval.index import STOP_WORDS
 
 MAX_ADDED = 4_000
 MAX_TRIGGERS = 30

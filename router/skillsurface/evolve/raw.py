@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from skillsurface.evolve.splits import prompt_key
-from skillsurface.tasks import Journal
-from skillsurface.tasks.records import read_records
+from skillsurface.tasks import Journal, read_records
 
 IMPORTED = "imported"
 """The batch that holds imported traces."""

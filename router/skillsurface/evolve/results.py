@@ -93,7 +93,7 @@ def record_verdict(
     settings: Settings,
     skill: Skill,
     model: str,
-    finding: verdicts.Finding,
+    finding: verdicts.Effect,
     result: BeforeAfter,
 ) -> None:
     """For the working copy and for the user's library, where it holds once the text is applied."""

@@ -17,8 +17,7 @@ from skillsurface.evolve.roles import ProposerContext
 from skillsurface.evolve.splits import prompt_key
 from skillsurface.evolve.wiki import Pattern, Rejected, Wiki
 from skillsurface.evolve.workspace import digest
-from skillsurface.library import Skill
-from skillsurface.library.skill import one_line
+from skillsurface.library import Skill, one_line
 from skillsurface.retrieval.index import read_document, terms
 
 _BATCH = 18

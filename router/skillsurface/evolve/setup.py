@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillsurface.errors import InputError, SettingsError, did_you_mean
-from skillsurface.evaluation import located
+from skillsurface.evaluation import located, lock_folder
 from skillsurface.evolve.applying import unknown_to
 from skillsurface.evolve.commands import DEFAULT_TIMEOUT, Command
 from skillsurface.evolve.evaluator import Evaluator, Watch
@@ -94,7 +94,7 @@ def open_evolution(
     manifest = WorkspaceManifest(
         objective, executor.name, config.wiki, splits.digest, roots, *exposure, config.commands.checker_digest
     )
-    with workspace.held():
+    with lock_folder(workspace.path):
         if _has_begun(workspace):
             workspace.check_same(manifest)
             if unknown := unknown_to(workspace, library):

@@ -1,6 +1,5 @@
 """Change one part of a SKILL.md, and leave every other character as its author wrote it."""
 
-import codecs
 import difflib
 import json
 import re
@@ -14,18 +13,10 @@ from typing import Any, NoReturn
 import yaml
 
 from skillsurface.evolve.wiki import Rejected
-from skillsurface.library import frontmatter
+from skillsurface.library import frontmatter, one_line
 from skillsurface.library.frontmatter import canonical
-from skillsurface.library.skill import one_line
-from skillsurface.textfiles import decode
+from skillsurface.textfiles import detect_encoding
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
 _DESCRIPTION_LINES = re.compile(r"^description[ \t]*:.*(?:\n[ \t]+\S.*)*", re.MULTILINE | re.IGNORECASE)
 _BLOCK_OPENING = re.compile(r"[|>]\S*(.*)")
 _WIDTH = 100
@@ -121,7 +112,7 @@ class SkillText:
         return self._with_header(header[:start] + new + header[end:])
 
     @cached_property
-    def _parts(self) -> frontmatter.Parts:
+    def _parts(self) -> frontmatter.Sections:
         return frontmatter.split(self.text)
 
     @cached_property
@@ -157,14 +148,17 @@ class SkillText:
 
 def saved_like(original: bytes, text: str) -> bytes:
     """The text in the encoding and line ends of the file that it came from."""
-    mark = next((mark for mark in _MARKS if original.startswith(mark)), b"")
-    encoding = _MARKS.get(mark) or decode(original).guessed or "utf-8"
+    encoding = "utf-8" if original.isascii() and b"\0" not in original else detect_encoding(original)
+    if encoding in ("utf-16", "utf-32") and not original.startswith(
+        b"\xff"
+    ):  # these would write little-endian
+        encoding, text = f"{encoding}-be", f"\ufeff{text}"
     try:
-        old_lines = re.findall(r"([^\r\n]*)(\r\n|\r|\n)", original[len(mark) :].decode(encoding))
+        old_lines = re.findall(r"([^\r\n]*)(\r\n|\r|\n)", original.decode(encoding))
         ends = [end for _, end in old_lines]
         usual, own = max(set(ends), key=ends.count, default="\n"), dict(old_lines)
         *lines, last = text.split("\n")
-        return mark + ("".join(line + own.get(line, usual) for line in lines) + last).encode(encoding)
+        return ("".join(line + own.get(line, usual) for line in lines) + last).encode(encoding)
     except (UnicodeError, LookupError):  # the new words do not fit the old encoding
         return text.encode("utf-8", "replace")
 

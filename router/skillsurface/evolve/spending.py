@@ -4,8 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from skillsurface.models import ChatModel, Message, Prices, Reply, Tool, Usage, cost, prices_for
-from skillsurface.models.chat import DEFAULT_MAX_TOKENS
+from skillsurface.models import (
+    DEFAULT_MAX_TOKENS,
+    ChatModel,
+    Message,
+    Prices,
+    Reply,
+    Tool,
+    Usage,
+    cost,
+    prices_for,
+)
 from skillsurface.tasks import Journal
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from skillsurface.errors import InputError
+from skillsurface.evaluation import lock_folder
 from skillsurface.evolve.evaluator import Evaluator, Watch
 from skillsurface.evolve.ledger import Ledger
 from skillsurface.evolve.results import BeforeAfter, compare, evolved_skills, record_verdict
@@ -19,7 +20,7 @@ from skillsurface.tasks import read_tasks, verdicts
 class Transfer:
     skill: str
     model: str
-    finding: verdicts.Finding
+    finding: verdicts.Effect
     comparison: BeforeAfter
 
 
@@ -42,7 +43,7 @@ def transfer(
         raise InputError("Give the same --checker as the run had, or none if it had none.")
     settings = replace(settings, mode=manifest.mode, budget=manifest.budget, encoder=manifest.encoder)
     executor = open_executor(manifest.objective, settings, commands, workspace, role="transfer")
-    with workspace.held():
+    with lock_folder(workspace.path):
         Ledger(workspace).roll_back_unjudged()
         evaluator = Evaluator(workspace, settings, executor, watch)
         library, original = evaluator.load(workspace.skills), evaluator.load(workspace.original)
@@ -53,7 +54,7 @@ def transfer(
             outcome = manifest.objective == "outcome"
             baseline = _without(library, skill) if outcome else _unevolved(library, skill, original)
             comparison = compare(evaluator, baseline, library, tasks)
-            findings: dict[str, verdicts.Finding] = {"better": "helps", "worse": "hurts"}
+            findings: dict[str, verdicts.Effect] = {"better": "helps", "worse": "hurts"}
             finding = findings.get(comparison.difference.verdict, "unclear")
             if outcome:
                 record_verdict(workspace, settings, skill, executor.name, finding, comparison)

@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Literal
 
 from skillsurface.errors import InputError
-from skillsurface.library.skill import one_line
-from skillsurface.tasks import Journal
-from skillsurface.tasks.records import read_records
+from skillsurface.library import one_line
+from skillsurface.tasks import Journal, read_records
 from skillsurface.textfiles import write_text
 
 MAX_INDEXED = 60

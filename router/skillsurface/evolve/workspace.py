@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import stat
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,6 @@ from skillsurface.textfiles import replacing, write_text
 VERSION = 1
 MANIFEST = "workspace.json"
 PURPOSE = "PURPOSE.md"
-_LOCK = ".run.lock"
 _COPYING = ".copying"
 _NOT_COPIED = (".git", "node_modules", "__pycache__", ".venv")
 
@@ -90,24 +89,6 @@ class Workspace:
     def write_json(self, name: str, values: Mapping[str, Any]) -> None:
         text = json.dumps({"version": VERSION, **values}, ensure_ascii=False, indent=2, default=str)
         write_text(self.path / name, f"{text}\n")
-
-    @contextlib.contextmanager
-    def held(self) -> Iterator[None]:
-        """Keep other runs out."""
-        from filelock import FileLock, Timeout
-
-        lock = FileLock(self.path / _LOCK, timeout=0)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except Timeout as error:
-            raise StoreError(f"Another run is working in {self.path}. Wait for it.") from error
-        except OSError as error:
-            raise InputError(f"Cannot write in {self.path} ({error.strerror}).") from error
-        try:
-            yield
-        finally:
-            lock.release()
 
     def check_usable(self, roots: Iterable[Path]) -> None:
         """Refuse a folder where a run would write over the user's files, or among their skills."""

@@ -1,7 +1,7 @@
 """Library -> Index: BM25F postings and vectors, in immutable segments. Importing this loads NumPy."""
 
 from skillsurface.retrieval.index import bm25f, quantisation
-from skillsurface.retrieval.index.analyser import is_cjk, term_key, terms
+from skillsurface.retrieval.index.analyser import STOP_WORDS, is_cjk, term_key, terms
 from skillsurface.retrieval.index.corpus import Corpus, Numbers
 from skillsurface.retrieval.index.dense import DenseIndex, Vectors
 from skillsurface.retrieval.index.document import Document, read_document, referrals, split_description
@@ -14,6 +14,7 @@ from skillsurface.retrieval.index.vocabulary import Vocabulary
 
 __all__ = [
     "NO_ENCODER",
+    "STOP_WORDS",
     "Codes",
     "Corpus",
     "DenseIndex",

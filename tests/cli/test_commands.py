@@ -72,8 +72,9 @@ def test_index_and_route(cli, root):
     assert cli("route", TASK).out.startswith("Selected: wine-pairing\n")
 
 
-def test_a_task_can_come_from_stdin(cli, monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(TASK.encode("utf-16"))))
+@pytest.mark.parametrize("data", [TASK.encode("utf-16"), f"BM: {TASK}".encode()])
+def test_a_task_can_come_from_stdin(cli, monkeypatch, data):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
     assert cli("route", "-", "--json")["selected"] == ["wine-pairing"]
 
 

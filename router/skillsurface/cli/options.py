@@ -1,5 +1,6 @@
 """Flags that several commands share, so that one idea has one name."""
 
+import json
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -67,4 +68,5 @@ def task_text(argument: str) -> str:
     if argument != "-":
         return argument
     # Enough for a task just past the limit to be refused as such, even in UTF-32.
-    return decode(sys.stdin.buffer.read(4 * MAX_TASK_BYTES + 8)).text
+    data = sys.stdin.buffer.read(4 * MAX_TASK_BYTES + 8)
+    return decode(data, json.detect_encoding(data)).text  # to chardet, "BM25" opens a bitmap

@@ -5,17 +5,3 @@ from skillsurface.exposure.plan import DEFAULT_BUDGET, RANKED_MODES
 from skillsurface.exposure.prompt import Prompt, Shown, Tokens
 from skillsurface.exposure.surfaces import Surfaces
 from skillsurface.exposure.tokens import Estimate, TokenCounter, load_counter, open_counter
-
-__all__ = [
-    "DEFAULT_BUDGET",
-    "RANKED_MODES",
-    "Estimate",
-    "Prompt",
-    "PromptBuilder",
-    "Shown",
-    "Surfaces",
-    "TokenCounter",
-    "Tokens",
-    "load_counter",
-    "open_counter",
-]

@@ -6,20 +6,3 @@ from skillsurface.library.library import Library, SkillSource
 from skillsurface.library.memory import library_of
 from skillsurface.library.reader import MAX_SKILL_BYTES, SPEC_DESCRIPTION
 from skillsurface.library.skill import Diagnostic, Level, Skill, one_line
-
-__all__ = [
-    "MAX_SKILL_BYTES",
-    "RESOURCE_FOLDERS",
-    "SPEC_DESCRIPTION",
-    "Diagnostic",
-    "FolderLoader",
-    "Level",
-    "Library",
-    "Skill",
-    "SkillSource",
-    "is_litter",
-    "library_of",
-    "load_library",
-    "one_line",
-    "open_library",
-]

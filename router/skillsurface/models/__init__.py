@@ -16,27 +16,3 @@ from skillsurface.models.chat import (
 from skillsurface.models.connection import anthropic_counter, connect, server_address
 from skillsurface.models.failures import ContextLimitError, FatalProviderError, TransientProviderError
 from skillsurface.models.usage import Prices, Usage, cost, prices_for
-
-__all__ = [
-    "DEFAULT_MAX_TOKENS",
-    "ChatModel",
-    "ContextLimitError",
-    "FatalProviderError",
-    "Message",
-    "Prices",
-    "Reply",
-    "Stop",
-    "Tool",
-    "ToolCall",
-    "ToolResult",
-    "ToolResults",
-    "TransientProviderError",
-    "Usage",
-    "UserMessage",
-    "anthropic_counter",
-    "ask",
-    "connect",
-    "cost",
-    "prices_for",
-    "server_address",
-]

@@ -4,16 +4,3 @@ from skillsurface.request.mask import NO_MASK, Mask
 from skillsurface.request.mentions import COMMAND, MAX_MENTIONS, find_mentions
 from skillsurface.request.request import MAX_TASK_BYTES, Request, checked_task, read_request
 from skillsurface.request.understanding import understand
-
-__all__ = [
-    "COMMAND",
-    "MAX_MENTIONS",
-    "MAX_TASK_BYTES",
-    "NO_MASK",
-    "Mask",
-    "Request",
-    "checked_task",
-    "find_mentions",
-    "read_request",
-    "understand",
-]

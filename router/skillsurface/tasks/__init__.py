@@ -6,15 +6,3 @@ from skillsurface.tasks.journal import Journal
 from skillsurface.tasks.records import read_records
 from skillsurface.tasks.tables import write_csv
 from skillsurface.tasks.task import Task, resolve_gold
-
-__all__ = [
-    "FeedbackLog",
-    "Journal",
-    "Task",
-    "read_records",
-    "read_suite",
-    "read_tasks",
-    "resolve_gold",
-    "write_csv",
-    "write_tasks",
-]

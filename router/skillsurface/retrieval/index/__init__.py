@@ -11,31 +11,3 @@ from skillsurface.retrieval.index.lexical import LexicalIndex, Scores
 from skillsurface.retrieval.index.quantisation import Codes
 from skillsurface.retrieval.index.segments import SegmentStore
 from skillsurface.retrieval.index.vocabulary import Vocabulary
-
-__all__ = [
-    "NO_ENCODER",
-    "STOP_WORDS",
-    "Codes",
-    "Corpus",
-    "DenseIndex",
-    "Document",
-    "Encoder",
-    "Index",
-    "IndexCache",
-    "LexicalIndex",
-    "Numbers",
-    "Scores",
-    "SegmentStore",
-    "Vector",
-    "Vectors",
-    "Vocabulary",
-    "bm25f",
-    "is_cjk",
-    "load_encoder",
-    "quantisation",
-    "read_document",
-    "referrals",
-    "split_description",
-    "term_key",
-    "terms",
-]

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from skillsurface.arguments import listed, texts, whole_number
@@ -13,7 +13,7 @@ from skillsurface.errors import InputError, ProviderError, SettingsError
 from skillsurface.exposure import RANKED_MODES, Prompt, PromptBuilder, Surfaces, TokenCounter, open_counter
 from skillsurface.library import Library, open_library
 from skillsurface.progress import Progress
-from skillsurface.request import Mask, Request, read_request, understand
+from skillsurface.request import Mask, Request, read_request
 from skillsurface.retrieval.config import DEFAULT_CONFIG, RetrievalConfig
 from skillsurface.retrieval.ranking import Example, Ranking, led_by, truncated
 from skillsurface.settings import Mode, Settings, load_settings, parse_mode
@@ -160,9 +160,10 @@ class Router:
         """The ranking, and the request as it was understood: a follow-up gains the one that it follows."""
         whole_number(top, f"top must be from 1 to {MAX_TOP}", MAX_TOP)
         history = texts(history, "`history` takes the texts of the user's earlier messages")
-        understood, ranking = understand(
-            self.library, request, history, partial(self.retriever.rank, top=top)
-        )
+        for understood in request.interpretations(self.library, history):
+            ranking = self.retriever.rank(understood, top)
+            if understood.named or ranking.selected:
+                break
         if understood.named:
             picks = map(self.library.get, ranking.selected)
             ranking = led_by(ranking, list(dict.fromkeys([*understood.named, *picks])), "task")
@@ -198,13 +199,12 @@ class Router:
         return self._builder.get().mode_used(*self._exposure(mode, budget), mask) in RANKED_MODES
 
     def mask(self, for_model: str | None = None) -> Mask:
-        """The model is named with or without its `provider:`."""
-        known = (
-            [name for name in self._hurting if for_model in (name, name.partition(":")[2])]
-            if for_model
-            else []
-        )
-        return Mask(self.library.ids_of(skill for name in known for skill in self._hurting[name]), for_model)
+        return Mask(self.withheld(for_model), for_model)
+
+    def withheld(self, model: str | None) -> frozenset[str]:
+        """The skills known to hurt a model, which is named with or without its `provider:`."""
+        known = [name for name in self._hurting if model in (name, name.partition(":")[2])] if model else []
+        return self.library.ids_of(skill for name in known for skill in self._hurting[name])
 
     @property
     def retriever(self) -> "Retriever":

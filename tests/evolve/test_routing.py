@@ -13,7 +13,7 @@ from skillsurface.evolve.rules import RuleMaintainer, as_trigger
 from skillsurface.evolve.splits import prompt_key, split_tasks
 from skillsurface.evolve.wiki import Wiki
 from skillsurface.library import open_library
-from skillsurface.request import read_request
+from skillsurface.request import Mask, read_request
 from skillsurface.retrieval.index.document import split_description
 from skillsurface.settings import load_settings
 from skillsurface.tasks import Task, read_tasks, write_tasks
@@ -135,7 +135,7 @@ def test_decisions_and_ablations_import_once_without_held_out_tasks(shop, tmp_pa
     log = DecisionLog(tmp_path / "decisions.jsonl")
     library = open_library(load_settings(skills=[shop.skills]))
     for prompt in ("Something new", "tell me a JOKE!", *map(ASKS["labels"].format, WORDS[:10])):
-        log.record(library, read_request(library, prompt), ["invoices"])
+        log.record(library, read_request(library, prompt, Mask()), ["invoices"])
     log.close()
     for _ in range(2):
         assert shop.evolve(rounds=1, model=None, flags=["--import", "ablation", "--import", log.path]) == 0

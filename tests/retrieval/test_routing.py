@@ -189,6 +189,7 @@ def test_a_skill_is_withheld_only_from_the_model_that_it_hurts(router):
     assert "wine-pairing" not in [match.id for match in wary.route("wine", for_model="big").ranked]
     assert "wine-pairing" not in wary.prompt("wine", mode="all-on", for_model="openai:big").system
     assert wary.route("wine", for_model="small").selected == ("wine-pairing",)
+    assert wary.withheld("big") == {"wine-pairing"}
 
 
 def test_an_empty_library_selects_nothing(tmp_path):

@@ -85,3 +85,10 @@ def test_a_log_that_cannot_be_written_warns_once(live, tmp_path, caplog):
         log.record(live.router.library, live.router.read(TRIM), [])
         log.close()
     assert caplog.text.count("not being logged") == 1
+
+
+def test_a_follow_up_that_selects_nothing_is_no_task_of_its_own(live, settings):
+    log = DecisionLog.open(settings)
+    with serving(live, decisions=log) as client:
+        client.post("/v1/route", json={"task": "do that again", "history": ["thanks, that worked"]})
+    assert [(decision.selected, decision.whole) for decision in log.read()] == [((), False)]

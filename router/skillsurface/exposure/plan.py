@@ -121,6 +121,6 @@ def _assemble(
 
 def render(part: Callable[[list[str], list[str]], str], entries: Sequence[Entry]) -> tuple[str, str]:
     """One part of a prompt, and its bare frame."""
-    blocks = [entry.text for entry in entries if entry.form != "line"]
+    sections = [entry.text for entry in entries if entry.form != "line"]
     lines = [entry.text for entry in entries if entry.form == "line"]
-    return part(blocks, lines), part([""] * bool(blocks), [""] * bool(lines))
+    return part(sections, lines), part([""] * bool(sections), [""] * bool(lines))

@@ -85,9 +85,8 @@ class HookRun:
         with FileLock(settings.library_cache / _LOCK_FILE, blocking=False):
             router = Router(open_library(settings), settings, feedback=True)
             router.index()
-        if (
-            router.retriever.index.retrieval == "full"
-        ):  # after a failure, the marker spaces out the next tries
+        # After a failure, the marker spaces out the next tries.
+        if router.retriever.index.retrieval == "full":
             (settings.library_cache / _STARTED_FILE).unlink(missing_ok=True)
 
 

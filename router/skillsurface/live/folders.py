@@ -18,13 +18,7 @@ from skillsurface.retrieval.ranking import Example
 from skillsurface.router import Router, open_chooser
 from skillsurface.settings import Settings
 from skillsurface.tasks import FeedbackLog, verdicts
-from skillsurface.tasks.examples import (
-    FEEDBACK_FILE,
-    as_feedback,
-    current_examples,
-    file_examples,
-    record_feedback,
-)
+from skillsurface.tasks.examples import FEEDBACK_FILE, current_examples, qualified_examples, record_feedback
 
 log = logging.getLogger(__name__)
 
@@ -56,9 +50,7 @@ class LiveFolders:
         self._feedback_stamp: object = None
         self._feedback: list[Example] = []
         library = self._load()
-        self._examples = [
-            as_feedback(library, example.prompt, example.gold) for example in file_examples(settings, library)
-        ]
+        self._examples = qualified_examples(settings, library)
         self._read_feedback()
         self.router = self._router(library)
         self.status = Status(ready=False)

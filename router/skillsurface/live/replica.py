@@ -21,11 +21,7 @@ from skillsurface.store.pool import AWAY, PATIENCE, Pool
 from skillsurface.store.reader import Loaded, VersionReader
 from skillsurface.store.source import LibraryReader
 from skillsurface.store.versions import Version
-from skillsurface.tasks.examples import (
-    as_feedback,
-    current_examples,
-    file_examples,
-)
+from skillsurface.tasks.examples import as_feedback, current_examples, qualified_examples
 
 log = logging.getLogger(__name__)
 
@@ -154,9 +150,7 @@ class Replica:
 
     def _adopt(self, loaded: Loaded) -> None:
         if self._serving is None:
-            library = loaded.index.corpus.library
-            given = file_examples(self._settings, library)
-            self._examples = [as_feedback(library, each.prompt, each.gold) for each in given]
+            self._examples = qualified_examples(self._settings, loaded.index.corpus.library)
         self._serve(loaded)
         log.info("Serving version %d of %r.", loaded.version.number, self._address.catalogue)
         self._problem = None

@@ -19,6 +19,3 @@ class Mask:
     def notes(self) -> tuple[str, ...]:
         ids = ", ".join(sorted(self.withheld))
         return (f"Withheld, as known to hurt {self.model}: {ids}.",) if ids else ()
-
-
-NO_MASK = Mask()

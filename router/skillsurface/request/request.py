@@ -1,12 +1,12 @@
 """One message, read once for ranking, prompts, feedback, `explain` and the hook."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from skillsurface.errors import InputError, TooLargeError
 from skillsurface.library import Library, Skill
 from skillsurface.request.followups import earlier_requests
-from skillsurface.request.mask import NO_MASK, Mask
+from skillsurface.request.mask import Mask
 from skillsurface.request.mentions import find_mentions
 
 MAX_TASK_BYTES = 2**20
@@ -21,7 +21,9 @@ class Request:
     named: tuple[Skill, ...] = ()
     earlier: str | None = None
     """The request that this one follows up."""
-    mask: Mask = NO_MASK
+    may_follow_up: bool = False
+    """Whether it may refer to an earlier request, even if it was ranked alone."""
+    mask: Mask = field(default_factory=Mask)
     notes: tuple[str, ...] = ()
 
     @property
@@ -36,16 +38,18 @@ class Request:
 
     def interpretations(self, library: Library, history: Sequence[str]) -> Iterator["Request"]:
         """Itself, and as a follow-up to each earlier request that it may refer to; the likeliest first."""
-        for earlier in earlier_requests(self.text, () if self.named else history):
+        candidates = earlier_requests(self.text, () if self.named else history)
+        read = replace(self, may_follow_up=len(candidates) > 1)
+        for earlier in candidates:
             if earlier is None:
-                yield self
+                yield read
             else:
                 # Not at the start, where a name that has gone since would be an error.
                 recalled = find_mentions(library, f". {earlier}\n{self.text}").skills
-                yield replace(self, earlier=earlier, named=tuple(filter(self.mask.offers, recalled)))
+                yield replace(read, earlier=earlier, named=tuple(filter(self.mask.offers, recalled)))
 
 
-def read_request(library: Library, task: str, mask: Mask = NO_MASK) -> Request:
+def read_request(library: Library, task: str, mask: Mask) -> Request:
     task = checked_task(task)
     named, problems, text = find_mentions(library, task)
     return Request(task, text, named, mask=mask, notes=(*problems, *mask.notes))

@@ -102,9 +102,8 @@ class Retriever:
         return prediction.rerank(candidates) if prediction else candidates, tuple(notes)
 
     def _select(self, candidates: Candidates) -> Selection:
-        return Selector(
-            self.index, self.config, candidates, self._fit.strictness if self._fit else 1
-        ).select()
+        strictness = self._fit.strictness if self._fit else 1
+        return Selector(self.index, self.config, candidates, strictness).select()
 
     def _learn(self) -> Fit | None:
         def untaught(index: Index, query: Query) -> Candidates:

@@ -15,7 +15,7 @@ _BATCH = 5_000
 
 
 def append(connection: Connection, example: Example) -> None:
-    """On the server's disk when this returns. A repeat does no harm: a prompt's last verdict counts."""
+    """On the server's disk when this returns. A repeat does no harm: a prompt's last label counts."""
     task = json.dumps({"prompt": example.prompt.strip(), "gold": example.gold})
     with connection.durably():
         # With a sequence, a reader could pass a number whose row has not committed yet, and never see it.
@@ -39,7 +39,7 @@ class FeedbackReader:
 
     @property
     def examples(self) -> list[Example]:
-        """The latest verdict on each prompt, oldest first."""
+        """The latest label on each prompt, oldest first."""
         return list(self._latest.values())
 
     def catch_up(self, connection: Connection) -> None:

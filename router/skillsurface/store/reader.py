@@ -50,9 +50,9 @@ class VersionReader:
         library, harmful = self._libraries.read(connection, manifest)
         corpus = Corpus(library.with_overrides(self._settings.overrides))
         words.fill(connection, manifest, cache.words)
-        index = LexicalIndex(corpus, cache.words)
+        lexical = LexicalIndex(corpus, cache.words)
         stored = self._vectors(connection, version.space, corpus, cache)
-        return Loaded(version, Index(corpus, index, stored, cache), harmful)
+        return Loaded(version, Index(corpus, lexical, stored, cache), harmful)
 
     def _vectors(
         self, connection: Connection, space: Space, corpus: Corpus, cache: IndexCache

@@ -1,4 +1,4 @@
-"""The word index, stored in the segments that it has on disk, so that a replica starts without any body."""
+"""The word index, stored as the same segments as on disk, so that a replica starts without any body."""
 
 import io
 
@@ -15,7 +15,7 @@ _FROM = "FROM skillsurface.word_blocks WHERE catalogue = %s AND format = %s"
 def send(
     connection: Connection, corpus: Corpus, previous: Manifest, progress: Progress
 ) -> tuple[tuple[str, ...], int]:
-    """Index what the previous version's segments lack. Returns the new one's, and the bytes sent."""
+    """Index what the previous version's segments lack. Returns the new version's, and the bytes sent."""
     where = (connection.catalogue, lexical.FORMAT)
     segments = SegmentStore(None)
     for (digests,) in connection.rows(

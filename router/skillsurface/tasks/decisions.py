@@ -66,7 +66,7 @@ class DecisionLog:
 
     def record(self, library: Library, request: Request, selected: Iterable[str]) -> None:
         task = request.task
-        whole = len(task) <= MAX_TASK_CHARACTERS and request.earlier is None
+        whole = len(task) <= MAX_TASK_CHARACTERS and not request.may_follow_up
         now = datetime.now(UTC).isoformat(timespec="seconds")
         qualified = tuple(library.get(skill).qualified for skill in selected)
         self._unwritten.append(Decision(now, task[:MAX_TASK_CHARACTERS], qualified, library.version, whole))

@@ -41,6 +41,11 @@ def as_feedback(library: Library, task: str, skills: Iterable[str]) -> Example:
     return Example(checked_task(task), tuple(dict.fromkeys(library.get(skill).qualified for skill in skills)))
 
 
+def qualified_examples(settings: Settings, library: Library) -> list[Example]:
+    """The examples file in the stored form, so that it outlasts changes to the library."""
+    return [as_feedback(library, each.prompt, each.gold) for each in file_examples(settings, library)]
+
+
 def record_feedback(settings: Settings, library: Library, task: str, skills: Iterable[str]) -> Example:
     """On disk when it returns. No skills means that none fits."""
     example = as_feedback(library, task, skills)

@@ -13,7 +13,6 @@ VERDICTS_FILE = "verdicts.jsonl"
 
 Effect = Literal["validated", "helps", "hurts", "unclear"]
 """`validated`: it passed the gate on this model. The others compare the model with and without it."""
-Finding = Effect
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,6 @@ def read(settings: Settings) -> list[Verdict]:
     """Oldest first."""
     if not (settings.library_data / VERDICTS_FILE).exists():  # the usual case, and routing is waiting
         return []
-
     return list(read_records(_journal(settings), Verdict))
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skillsurface.retrieval.config import RetrievalConfig
-from skillsurface.retrieval.index import Index, Numbers, Scores, Vector, quantisation, triggers
+from skillsurface.retrieval.index import Index, Numbers, Scores, Vector, bm25f, quantisation, triggers
 from skillsurface.retrieval.index.lexical import Lookup
 from skillsurface.retrieval.query import Query
 
@@ -100,7 +100,7 @@ def weighted(weights: Mapping[str, float], signals: Mapping[str, Scores]) -> Sco
 
 def _term_weights(lookup: Lookup, emphasis: Scores, size: float, documents: int) -> tuple[Scores, float]:
     """Emphasis times idf, over a norm that makes long tasks score like short ones; and that norm."""
-    weights = emphasis * np.log((documents + 1) / (lookup.frequencies + 0.5)) / math.log(2 * documents + 2)
+    weights = emphasis * bm25f.idf(lookup.frequencies, documents)
     norm = math.sqrt(weights @ weights + 0.1) * max(1, size / 20) ** 0.25
     return weights / norm, norm
 

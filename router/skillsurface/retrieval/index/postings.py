@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skillsurface.retrieval.index import triggers
-from skillsurface.retrieval.index.bm25f import BODY, K1, NAME, QUOTES, SUMMARY, TRIGGER_LINE
+from skillsurface.retrieval.index.bm25f import BODY, NAME, QUOTES, SUMMARY, TRIGGER_LINE, saturate
 from skillsurface.retrieval.index.document import Document
 from skillsurface.retrieval.index.segments import Arrays
 from skillsurface.retrieval.index.vocabulary import Vocabulary
@@ -111,7 +111,7 @@ def _saturate(occurrences: NDArray[np.uint64]) -> NDArray[np.uint64]:
     occurrences.sort()
     starts = _run_starts(occurrences >> 16)
     counts = np.add.reduceat(_unpack(occurrences)[2].view("<f2").astype(np.float32), starts)
-    weights = np.maximum(np.rint(FULL_WEIGHT * counts / (counts + K1)), 1).astype(np.uint64)
+    weights = np.maximum(np.rint(saturate(counts, FULL_WEIGHT)), 1).astype(np.uint64)
     return np.asarray(occurrences[starts] >> 16 << 16 | weights, np.uint64)
 
 

@@ -74,7 +74,7 @@ def setbacks(experiment: Experiment, cells: CellsByArm) -> list[Setback]:
         prompts = {arm: experiment.conditions[arm][task.id].prompt for arm in by_arm}
         for more, less in itertools.permutations(by_arm, 2):
             comparable = more.differs_in_one_setting(less) and accuracy[more] < accuracy[less]
-            if comparable and _shows_more(prompts[more], prompts[less]):
+            if comparable and _exposure(prompts[more]) > _exposure(prompts[less]):
                 wrong = Counter(cell.trace.choice for cell in by_arm[more] if cell.outcome != "correct")
                 choice = wrong.most_common(1)[0][0]
                 inline = {skill.id for skill in prompts[more].skills if skill.surface == "inline"}
@@ -84,10 +84,6 @@ def setbacks(experiment: Experiment, cells: CellsByArm) -> list[Setback]:
     return sorted(found, key=lambda loss: (loss.accuracy_more - loss.accuracy_less, not loss.competition))
 
 
-def _shows_more(first: Prompt, second: Prompt) -> bool:
-    """Whether no skill is less exposed in `first`, and one is more. Token counts cannot tell that."""
-    return _exposure(first) > _exposure(second)
-
-
 def _exposure(prompt: Prompt) -> set[tuple[str, str]]:
+    """A superset shows no skill less, and one more. Token counts cannot tell that."""
     return {(skill.id, surface) for skill in prompt.skills for surface in ("listed", skill.surface)}

@@ -118,12 +118,9 @@ class RunFolder:
         for key in ["model", "library_version", *identity["settings"], "retrieval"]:
             was, is_now = json.dumps(before.get(key)), json.dumps(now[key])
             if was != is_now:
-                is_digest = "sha256:" in was + is_now
-                return (
-                    f"it had another {key} setting"
-                    if is_digest
-                    else f"its {key} was {was}, and is now {is_now}"
-                )
+                if "sha256:" in was + is_now:
+                    return f"it had another {key} setting"
+                return f"its {key} was {was}, and is now {is_now}"
         if any(record[key] != identity[key] for key in ("prompt", "gold", "avoid")):
             return f"the task at {condition.task.source} has been edited since"
         if any(before[key] != now[key] for key in ("system", "turn", "briefing", "framing")):

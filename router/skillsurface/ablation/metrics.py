@@ -10,7 +10,7 @@ import numpy as np
 from skillsurface.ablation.cell import OUTCOMES, UNSCORED, Cell
 from skillsurface.ablation.experiment import Condition
 from skillsurface.evaluation import Interval, Outcome, cluster_interval
-from skillsurface.models import Prices, cost
+from skillsurface.models import Prices, Usage, cost
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ def _gold_never_shown(cell: Cell) -> bool:
 
 def _spend(cells: Sequence[Cell], prices: Prices | None) -> Spend:
     usages = [cell.trace.usage for cell in cells]
-    total = cost(sum(usages[1:], usages[0]), prices)
+    total = cost(sum(usages, Usage()), prices)
     return Spend(
         input=fmean(usage.total_input for usage in usages),
         cached_input=fmean(usage.cache_read for usage in usages),

@@ -57,21 +57,16 @@ class Texts:
     """Long texts as lists of shared pieces: one skill's body turns up in hundreds of prompts."""
 
     def __init__(self) -> None:
-        self._pieces: dict[str, int] = {}
         self._texts: dict[str, int] = {}
 
     def number(self, text: str) -> int:
         return self._texts.setdefault(text, len(self._texts))
 
     def to_json(self) -> dict[str, Any]:
-        texts = [
-            [
-                self._pieces.setdefault(piece, len(self._pieces))
-                for piece in re.split(r"(?=\n\n#|\n\n<)", text)
-            ]
-            for text in self._texts
-        ]
-        return {"texts": texts, "pieces": list(self._pieces)}
+        pieces: dict[str, int] = {}
+        split = (re.split(r"(?=\n\n#|\n\n<)", text) for text in self._texts)
+        texts = [[pieces.setdefault(piece, len(pieces)) for piece in text] for text in split]
+        return {"texts": texts, "pieces": list(pieces)}
 
 
 def render(run: Run, summary: AblationSummary) -> str:

@@ -85,10 +85,10 @@ def check(router: Router, config: CheckConfig | None = None) -> Report:
     of_tasks = list(_task_findings(router, results, orphans, config.baseline))
     surveyed = survey(router, config.progress)
     pairs = overlaps.rival_pairs(surveyed, _observed(surveyed, results))
-    of_pairs = [
-        *overlaps.duplicate_findings(library, surveyed),
-        *_competition(router, surveyed, results, config),
-    ]
+    of_pairs = list(overlaps.duplicate_findings(library, surveyed))
+    if autoload_matters(router.settings):
+        runner = TrialRunner(router, config.model, config.progress)
+        of_pairs += Competition(router, surveyed, runner, results).findings()
     reported = {frozenset((found.skill, found.rival)) for found in (*of_tasks, *of_pairs)}
     costliest, hosts = costs.costliest(router), costs.host_budgets(library.skills, config.context)
     everything = itertools.chain(
@@ -129,7 +129,7 @@ def _task_findings(
             log.warning(
                 "The baseline lacks %s, which it cannot guard. Save it again.", counted(unknown, "task")
             )
-    yield from misroute_findings(router, (o for o in results if o.task.id not in lost))
+    yield from misroute_findings(router, (result for result in results if result.task.id not in lost))
 
 
 def _observed(surveyed: Survey, results: Sequence[TaskResult]) -> dict[tuple[int, int], int]:
@@ -139,12 +139,3 @@ def _observed(surveyed: Survey, results: Sequence[TaskResult]) -> dict[tuple[int
         for (owner, pick), tasks in confusions(results).items()
         if owner in numbers and pick in numbers
     }
-
-
-def _competition(
-    router: Router, surveyed: Survey, results: Sequence[TaskResult], config: CheckConfig
-) -> Iterator[Finding]:
-    if autoload_matters(router.settings):
-        yield from Competition(
-            router, surveyed, TrialRunner(router, config.model, config.progress), results
-        ).findings()

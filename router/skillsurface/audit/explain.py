@@ -49,9 +49,7 @@ class SkillScore:
     words: tuple[SharedWord, ...]
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "id": self.id,
-            "rank": self.rank,
+        return vars(self) | {
             "score": round(self.score, 4),
             "signals": {name: round(part, 4) for name, part in self.signals.items()},
             "words": [word.to_json() for word in self.words[:_MAX_WORDS]],

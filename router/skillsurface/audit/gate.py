@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 VERSION = 1
 MAX_BYTES = 64 * 2**20
-_ACCEPT = "If the change is meant, correct the tasks' gold and save a new baseline."
+ACCEPT_ADVICE = "If the change is meant, correct the tasks' gold and save a new baseline."
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def _regression(
             pair[0], "warning", "drift", message, "Set the two descriptions further apart.", **details
         )
     advice = 'Narrow its description, or add "Not for ...".' if changed[0].id == taker else "Review the edit."
-    return about(changed[0], "error", "regression", message, f"{advice} {_ACCEPT}", **details)
+    return about(changed[0], "error", "regression", message, f"{advice} {ACCEPT_ADVICE}", **details)
 
 
 def _key(task: Task) -> str:

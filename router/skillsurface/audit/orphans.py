@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from skillsurface.audit.absent import locate
 from skillsurface.audit.finding import Finding, counted
-from skillsurface.audit.gate import Baseline
+from skillsurface.audit.gate import ACCEPT_ADVICE, Baseline
 from skillsurface.audit.misroutes import task_rows
 from skillsurface.errors import InputError
 from skillsurface.library import Library
@@ -41,6 +41,6 @@ def orphan_findings(library: Library, baseline: Baseline, orphans: Sequence[Task
         except InputError:
             path, state = f"{baseline.folder_of(owner)}/SKILL.md", "is gone"
         message = f"{owner} {state}, and so loses {counted(len(tasks), 'task')}."
-        fix = "Restore it. If the change is meant, correct the tasks' gold and save a new baseline."
+        fix = f"Restore it. {ACCEPT_ADVICE}"
         evidence = {"tasks": task_rows(tasks), "from": owner, "to": None}
         yield Finding("error", "regression", path, message, fix, owner, evidence=evidence, weight=len(tasks))

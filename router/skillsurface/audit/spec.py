@@ -59,10 +59,8 @@ def _frontmatter(data: bytes) -> tuple[dict[str, Any], dict[str, int]]:
         lines = _key_lines(header)
         fields = yamltext.load(header)
     except yaml.YAMLError as error:
-        mark, problem = (
-            getattr(error, "problem_mark", None),
-            getattr(error, "problem", "a forbidden character"),
-        )
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", "a forbidden character")
         fix = "Put text that holds `: ` in double quotes, and indent with spaces."
         raise _UnreadableError(
             f"its YAML is invalid ({problem})", fix, mark.line + 1 if mark else 1

@@ -31,8 +31,8 @@ class Trial:
         return Tally(sum(result.right for result in self.results), taken, len(self.results))
 
     def taken(self, victim: Skill, rival: Skill) -> list[Task]:
-        wrong = (result for result in self.results if not result.right)
-        return [o.task for o in wrong if o.pick == rival.id and victim.id in o.task.gold]
+        taken = (result.task for result in self.results if result.pick == rival.id and not result.right)
+        return [task for task in taken if victim.id in task.gold]
 
 
 class TrialRunner:

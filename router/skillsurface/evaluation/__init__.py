@@ -4,17 +4,3 @@ from skillsurface.evaluation.lock import lock_folder
 from skillsurface.evaluation.loop import located, run_suite
 from skillsurface.evaluation.scoring import Outcome, TaskResult, outcome_of, route_suite
 from skillsurface.evaluation.statistics import Difference, Interval, cluster_interval, paired_difference
-
-__all__ = [
-    "Difference",
-    "Interval",
-    "Outcome",
-    "TaskResult",
-    "cluster_interval",
-    "located",
-    "lock_folder",
-    "outcome_of",
-    "paired_difference",
-    "route_suite",
-    "run_suite",
-]

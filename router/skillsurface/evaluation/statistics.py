@@ -103,20 +103,13 @@ def _unseen_share(size: int) -> float:
 
 
 def _difference_interval(gaps: list[float]) -> tuple[float, float]:
+    from scipy.special import stdtrit
+
     size, mean = len(gaps), fmean(gaps)
     if size < 2:
         return -1.0, 1.0
     if max(gaps) - min(gaps) < 1e-12:
         unseen = _unseen_share(size)
         return mean * (1 - unseen) - unseen, mean * (1 - unseen) + unseen
-    margin = _t_critical(size - 1) * math.sqrt(variance(gaps) / size)
+    margin = float(stdtrit(size - 1, 1 - _ALPHA / 2)) * math.sqrt(variance(gaps) / size)
     return max(-1.0, mean - margin), min(1.0, mean + margin)
-
-
-def _t_critical(degrees: int) -> float:
-    """Student's two-sided bound. With t = sqrt(degrees) tan(a), a's density goes as cos(a)^(degrees - 1)."""
-    import numpy as np
-
-    edges = np.linspace(0, math.pi / 2, 100_001)
-    mass = np.cumsum(np.cos((edges[:-1] + edges[1:]) / 2) ** (degrees - 1))
-    return math.sqrt(degrees) * math.tan(np.interp(CONFIDENCE * mass[-1], mass, edges[1:]))

@@ -105,15 +105,9 @@ def _batches(workspace: Workspace) -> list[list[Rewrite]]:
     for record in workspace.journal("applied").read():
         if record["action"] == "undo":
             del batches[-1:]
-            continue
-        batches.append(
-            [
-                Rewrite(
-                    e["file"], _target(workspace, e["file"]), _unpacked(e["before"]), _unpacked(e["after"])
-                )
-                for e in record["files"]
-            ]
-        )
+        else:
+            files = ((e["file"], _unpacked(e["before"]), _unpacked(e["after"])) for e in record["files"])
+            batches.append([Rewrite(file, _target(workspace, file), old, new) for file, old, new in files])
     return batches
 
 

@@ -2,7 +2,6 @@
 
 import math
 import tempfile
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -14,8 +13,8 @@ from skillsurface.evolve.judge import Judge, expectation
 from skillsurface.evolve.raw import RawTrace
 from skillsurface.evolve.workspace import PURPOSE, copy_skills
 from skillsurface.exposure import Prompt
-from skillsurface.models import ChatModel, Message, Tool, ToolCall, ToolResult, ToolResults, UserMessage
-from skillsurface.planner import DEFAULT_MAX_TURNS, ModelPlanner, Trace
+from skillsurface.models import ChatModel, Message, ToolCall, ToolResult, ToolResults, UserMessage
+from skillsurface.planner import DEFAULT_MAX_TURNS, ModelPlanner, Trace, as_tool
 from skillsurface.router import Router
 from skillsurface.tasks import Task
 from skillsurface.tools import SPECS, SkillTools
@@ -92,7 +91,7 @@ class ModelExecutor:
         complete = len(inline) == len(router.library.skills) and not any(
             skill.references or skill.templates or skill.assets for skill in inline
         )
-        offered = [] if complete else [Tool(spec.name, spec.description, spec.schema) for spec in SPECS]
+        offered = [] if complete else [as_tool(spec) for spec in SPECS]
         tools = SkillTools(router, named=[shown.id for shown in prompt.skills])
         messages: list[Message] = [UserMessage(prompt.message)]
         steps: list[dict[str, Any]] = []
@@ -102,7 +101,9 @@ class ModelExecutor:
                 break
             results = [_answer(tools, call) for call in reply.tool_calls]
             messages = [*messages, reply, ToolResults(tuple(results))]
-            steps += _calls(reply.text, zip(reply.tool_calls, results, strict=True))
+            answered = zip(reply.tool_calls, results, strict=True)
+            calls = [{"name": c.name, "arguments": dict(c.arguments), "result": r.text} for c, r in answered]
+            steps.append({"text": reply.text, "calls": calls})
         passed, remark = self.judge.judge(task, reply.text, refused=reply.stop == "refusal")
         trace = _outcome(task, self.name, passed, prompt)
         return replace(trace, output=reply.text, remark=remark, steps=tuple(steps))
@@ -173,8 +174,3 @@ def _answer(tools: SkillTools, call: ToolCall) -> ToolResult:
     if call.error:
         return ToolResult(call.id, call.error, is_error=True)
     return ToolResult(call.id, *tools.call(call.name, call.arguments))
-
-
-def _calls(text: str, answered: Iterable[tuple[ToolCall, ToolResult]]) -> list[dict[str, Any]]:
-    calls = [{"name": c.name, "arguments": dict(c.arguments), "result": r.text} for c, r in answered]
-    return [{"text": text, "calls": calls}]

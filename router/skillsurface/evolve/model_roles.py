@@ -13,7 +13,8 @@ from skillsurface.evolve.raw import MAX_TRACE_CHARACTERS, RawTrace, clipped
 from skillsurface.evolve.roles import ProposerContext
 from skillsurface.evolve.wiki import Pattern, Rejected, Wiki
 from skillsurface.library import SPEC_DESCRIPTION
-from skillsurface.models import ChatModel, Message, Tool, ToolCall, ToolResult, ToolResults, UserMessage
+from skillsurface.models import ChatModel, Message, ToolCall, ToolResult, ToolResults, UserMessage
+from skillsurface.planner import as_tool
 from skillsurface.tools import ToolSpec
 
 MAX_TURNS = 8
@@ -91,10 +92,7 @@ def _consult(
     model: ChatModel, system: str, opening: str, readers: _Readers, forms: Sequence[type[Form]]
 ) -> list[ToolCall]:
     """Let the model read until it fills in a form. It gets one reminder if it only talks."""
-    tools = [
-        *(Tool(spec.name, spec.description, spec.schema) for spec, _ in readers),
-        *(f.tool() for f in forms),
-    ]
+    tools = [as_tool(spec) for spec, _ in readers] + [form.tool() for form in forms]
     names = [form.tool_name for form in forms]
     reminder = f"Now call {' or '.join(names)}."
     opened = {spec.name: read for spec, read in readers}
@@ -106,11 +104,8 @@ def _consult(
             return filled
         if reply.tool_calls:
             last = f"\n\n{reminder}" if turn == MAX_TURNS - 1 else ""
-            messages = [
-                *messages,
-                reply,
-                ToolResults(tuple(_open(c, opened, last) for c in reply.tool_calls)),
-            ]
+            results = tuple(_open(call, opened, last) for call in reply.tool_calls)
+            messages = [*messages, reply, ToolResults(results)]
         elif reminded or reply.stop == "refusal":
             raise Rejected(
                 f"The reply was malformed: it called no tool. It said: {clipped(reply.text, 200)!r}"

@@ -1,6 +1,5 @@
 """One change to one skill. A proposal names no path: all that it can ever yield is the text of a SKILL.md."""
 
-import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from skillsurface.errors import InputError
 from skillsurface.evolve import prose
 from skillsurface.evolve.skilltext import SkillText, diff, saved_like
 from skillsurface.evolve.wiki import Rejected
+from skillsurface.evolve.workspace import digest
 from skillsurface.library import RESOURCE_FOLDERS, Library, Skill, is_litter, one_line
 from skillsurface.library.reader import read_text
 
@@ -54,7 +54,7 @@ class Change:
         """The same for two proposals that add and remove the same words, however they are phrased."""
         changed = [line for line in self.diff.split("\n")[2:] if line.startswith(("+", "-"))]
         words = sorted(" ".join(f"{line[0]} {line[1:]}".casefold().split()) for line in changed)
-        return hashlib.sha256("\n".join([self.file, *words]).encode()).hexdigest()[:16]
+        return digest("\n".join([self.file, *words]))
 
 
 def prepare(proposal: Proposal, library: Library, root: Path) -> Change:

@@ -1,6 +1,5 @@
 """The first layer: full traces of training tasks, which are added to and never changed."""
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skillsurface.evolve.splits import prompt_key
+from skillsurface.evolve.workspace import digest
 from skillsurface.tasks import Journal, read_records
 
 IMPORTED = "imported"
@@ -49,7 +49,7 @@ class RawTrace:
     def issued(self, batch: str) -> "RawTrace":
         """With its id, which is a hash so that an invented one names nothing."""
         content = json.dumps([batch, asdict(self)], sort_keys=True, default=str)
-        return replace(self, id=f"t-{hashlib.sha256(content.encode()).hexdigest()[:10]}")
+        return replace(self, id=f"t-{digest(content)[:10]}")
 
     def excerpt(self, limit: int = MAX_TRACE_CHARACTERS) -> str:
         """One line of JSON, so that nothing in it can pass for another trace. Long texts are cut."""
@@ -97,20 +97,15 @@ class Raw:
 
     def of_library(self, version: str) -> list[RawTrace]:
         """The traces that rounds have made with this version of the library."""
-        return [
-            t
-            for name, batch in self._batches.items()
-            if name != IMPORTED
-            for t in batch
-            if t.skills == version
-        ]
+        rounds = (batch for name, batch in self._batches.items() if name != IMPORTED)
+        return [trace for batch in rounds for trace in batch if trace.skills == version]
 
-    def add(self, batch: str, traces: Iterable[RawTrace], *, durable: bool = True) -> list[RawTrace]:
+    def add(self, batch: str, traces: Iterable[RawTrace]) -> list[RawTrace]:
         """Issue ids, and store the traces that are neither held out nor here already."""
         issued = (trace.issued(batch) for trace in traces if prompt_key(trace.prompt) not in self._held_out)
         new = {trace.id: trace for trace in issued if trace.id not in self._by_id}
         if new:
-            Journal(self._folder / f"{batch}.jsonl", durable=durable).append(*map(asdict, new.values()))
+            Journal(self._folder / f"{batch}.jsonl").append(*map(asdict, new.values()))
             self._batches.setdefault(batch, []).extend(new.values())
             self._by_id |= new
         return list(new.values())

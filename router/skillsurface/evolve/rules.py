@@ -194,9 +194,8 @@ def _description_edits(skill: Skill, context: ProposerContext) -> Iterator[tuple
             yield _CLAIM, _sentence(skill, f'Use it for requests like "{text}".')
         elif trace.choice == skill.id and trace.gold:
             yield _DISCLAIM, _sentence(skill, f'Not for requests like "{text}"; use {trace.gold[0]}.')
-        elif (
-            trace.choice == skill.id and not context.router_picks
-        ):  # which heeds only those that name a skill
+        # The router heeds only the disclaimers that name a skill.
+        elif trace.choice == skill.id and not context.router_picks:
             yield _DISCLAIM, _sentence(skill, f'Not for requests like "{text}".')
 
 

@@ -21,8 +21,6 @@ _DESCRIPTION_LINES = re.compile(r"^description[ \t]*:.*(?:\n[ \t]+\S.*)*", re.MU
 _BLOCK_OPENING = re.compile(r"[|>]\S*(.*)")
 _WIDTH = 100
 
-_Entry = tuple[yaml.Node, yaml.Node]
-
 
 @dataclass(frozen=True)
 class SkillText:
@@ -149,9 +147,8 @@ class SkillText:
 def saved_like(original: bytes, text: str) -> bytes:
     """The text in the encoding and line ends of the file that it came from."""
     encoding = "utf-8" if original.isascii() and b"\0" not in original else detect_encoding(original)
-    if encoding in ("utf-16", "utf-32") and not original.startswith(
-        b"\xff"
-    ):  # these would write little-endian
+    # These two would write little-endian.
+    if encoding in ("utf-16", "utf-32") and not original.startswith(b"\xff"):
         encoding, text = f"{encoding}-be", f"\ufeff{text}"
     try:
         old_lines = re.findall(r"([^\r\n]*)(\r\n|\r|\n)", original.decode(encoding))
@@ -173,7 +170,7 @@ def _unusable(why: str) -> NoReturn:
     raise Rejected(f"The frontmatter cannot be edited, since {why}.")
 
 
-def _find(mapping: yaml.MappingNode, name: str) -> _Entry | None:
+def _find(mapping: yaml.MappingNode, name: str) -> tuple[yaml.Node, yaml.Node] | None:
     return next((entry for entry in reversed(mapping.value) if canonical(str(entry[0].value)) == name), None)
 
 

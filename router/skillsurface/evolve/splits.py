@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import cycle
 
 from skillsurface.errors import InputError, did_you_mean
+from skillsurface.evolve.workspace import digest
 from skillsurface.settings import parse_truth
 from skillsurface.tasks import Task
 from skillsurface.tasks.rows import plain_name
@@ -31,12 +32,10 @@ class Splits:
         """The `prompt_key` of each task that the maintainer and the proposer must not see."""
         return frozenset(prompt_key(task.prompt) for task in self.validation + self.test)
 
-    def to_json(self) -> dict[str, list[dict[str, object]]]:
-        return {part: [task.to_json() for task in getattr(self, part)] for part in _PARTS}
-
     @property
     def digest(self) -> str:
-        return hashlib.sha256(json.dumps(self.to_json(), sort_keys=True, default=str).encode()).hexdigest()
+        parts = {part: [task.to_json() for task in getattr(self, part)] for part in _PARTS}
+        return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def prompt_key(prompt: str) -> str:
@@ -65,7 +64,7 @@ def split_tasks(tasks: Sequence[Task]) -> Splits:
         copies.setdefault(prompt_key(task.prompt), []).append(task)
     parts: dict[str, list[Task]] = {part: [] for part in _PARTS}
     deal = cycle(_DEAL)
-    for key in sorted(copies, key=lambda key: (min(t.gold for t in copies[key]), _shuffled(key))):
+    for key in sorted(copies, key=lambda key: (min(t.gold for t in copies[key]), digest(key))):
         parts[_chosen_part(copies[key]) or next(deal)] += sorted(copies[key], key=lambda task: task.id)
     if empty := [part for part in _PARTS if not parts[part]]:
         raise InputError(
@@ -98,7 +97,3 @@ def _chosen_part(copies: Sequence[Task]) -> str | None:
         chosen = part or chosen
     marked = any(is_marked(task, "guard") or is_marked(task, "refusal") for task in copies)
     return chosen or ("validation" if marked else None)
-
-
-def _shuffled(key: str) -> bytes:
-    return hashlib.sha256(key.encode("utf-8", "replace")).digest()

@@ -83,8 +83,8 @@ class Workspace:
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise StoreError(f"{self.path / MANIFEST} is damaged ({error}). Restore it.") from error
 
-    def journal(self, name: str, *, durable: bool = True) -> Journal:
-        return Journal(self.path / f"{name}.jsonl", VERSION, durable)
+    def journal(self, name: str) -> Journal:
+        return Journal(self.path / f"{name}.jsonl", VERSION)
 
     def write_json(self, name: str, values: Mapping[str, Any]) -> None:
         text = json.dumps({"version": VERSION, **values}, ensure_ascii=False, indent=2, default=str)

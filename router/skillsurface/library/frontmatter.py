@@ -55,9 +55,6 @@ class Sections(NamedTuple):
         return self.preamble.count("\n") + 2
 
 
-Parts = Sections
-
-
 @dataclass
 class Frontmatter:
     values: dict[str, Any] = field(default_factory=dict)

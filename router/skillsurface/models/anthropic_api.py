@@ -65,10 +65,9 @@ class AnthropicModel:
             request["system"] = [{"type": "text", "text": system, **_CACHED}]
         elif tools:
             request["tools"][-1].update(_CACHED)
-        answer = self._transport.send(
-            self._transport.client.messages.with_raw_response.create, request, _reply
-        )
-        return replace(answer.value, seconds=answer.seconds, attempts=answer.attempts)
+        method = self._transport.client.messages.with_raw_response.create
+        reply, seconds, attempts = self._transport.send(method, request, _reply)
+        return replace(reply, seconds=seconds, attempts=attempts)
 
 
 class AnthropicCounter:
@@ -90,7 +89,7 @@ class AnthropicCounter:
     def _request(self, text: str) -> int:
         request = {"model": self._model, "messages": [{"role": "user", "content": text}]}
         method = self._transport.client.messages.with_raw_response.count_tokens
-        return self._transport.send(method, request, lambda body: int(body["input_tokens"])).value
+        return self._transport.send(method, request, lambda body: int(body["input_tokens"]))[0]
 
 
 def _turn(message: Message) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """From `--model` and `--base-url` to a client. Nothing is sent until the client is used."""
 
-import math
 import os
 from urllib.parse import urlsplit
 
@@ -12,6 +11,7 @@ from skillsurface.models.transport import Api, Endpoint
 # A small model on a CPU takes minutes to read a long prompt.
 DEFAULT_TIMEOUT = 600.0
 DEFAULT_RETRIES = 3
+_COUNTER_TIMEOUT = 30.0
 _APIS = {api.name: api for api in (anthropic_api.API, openai_api.API)}
 
 
@@ -24,7 +24,7 @@ def connect(
 ) -> ChatModel:
     """A client for `anthropic:NAME` or `openai:NAME`. `timeout` is in seconds, for each attempt."""
     api, model = _parse(spec)
-    endpoint = _endpoint(api, model, base_url, timeout, retries)
+    endpoint = Endpoint(model, _base_url(api, base_url), timeout, retries)
     if api is anthropic_api.API:
         return anthropic_api.AnthropicModel(endpoint)
     return openai_api.OpenAIModel(endpoint)
@@ -38,14 +38,13 @@ def server_address(spec: str, base_url: str | None = None) -> str | None:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2].lower()).geturl()
 
 
-def anthropic_counter(
-    model_name: str, base_url: str | None = None, *, timeout: float = 30.0, retries: int = DEFAULT_RETRIES
-) -> anthropic_api.AnthropicCounter:
+def anthropic_counter(model_name: str, base_url: str | None = None) -> anthropic_api.AnthropicCounter:
     """A token counter named `anthropic:NAME` that asks the API's `count_tokens`."""
     model = model_name.strip().removeprefix("anthropic:")
     if not model:
         raise SettingsError("The counter must be written anthropic:NAME, with a model's name.")
-    return anthropic_api.AnthropicCounter(_endpoint(anthropic_api.API, model, base_url, timeout, retries))
+    address = _base_url(anthropic_api.API, base_url)
+    return anthropic_api.AnthropicCounter(Endpoint(model, address, _COUNTER_TIMEOUT, DEFAULT_RETRIES))
 
 
 def _parse(spec: str) -> tuple[Api, str]:
@@ -57,12 +56,6 @@ def _parse(spec: str) -> tuple[Api, str]:
         f"The model {spec!r} must be written anthropic:NAME or openai:NAME "
         f"(the second serves any OpenAI-compatible server).{hint}"
     )
-
-
-def _endpoint(api: Api, model: str, base_url: str | None, timeout: float, retries: int) -> Endpoint:
-    if not 0 < timeout < math.inf or retries < 0:
-        raise SettingsError("A model's time-out must be above 0, and its retries 0 or more.")
-    return Endpoint(model, _base_url(api, base_url), timeout, retries)
 
 
 def _base_url(api: Api, given: str | None) -> str | None:

@@ -50,18 +50,13 @@ class OpenAIModel:
         limit = "max_completion_tokens" if self._is_openai else "max_tokens"
         request: dict[str, Any] = {"model": self._model, limit: max_tokens, "messages": turns}
         if tools:
-            request["tools"] = [_function(tool) for tool in tools]
+            request["tools"] = [{"type": "function", "function": vars(tool)} for tool in tools]
             request["tool_choice"] = "required" if require_tool else "auto"
             if require_tool and not self._is_openai:
                 request["parallel_tool_calls"] = False  # or a small model may repeat itself up to the limit
         method = self._transport.client.chat.completions.with_raw_response.create
-        answer = self._transport.send(method, request, _reply)
-        return replace(answer.value, seconds=answer.seconds, attempts=answer.attempts)
-
-
-def _function(tool: Tool) -> dict[str, Any]:
-    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-    return {"type": "function", "function": function}
+        reply, seconds, attempts = self._transport.send(method, request, _reply)
+        return replace(reply, seconds=seconds, attempts=attempts)
 
 
 def _turns(message: Message) -> Iterator[dict[str, Any]]:

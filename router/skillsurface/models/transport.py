@@ -7,7 +7,7 @@ import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from skillsurface.errors import ProviderError, SettingsError, import_extra
@@ -46,13 +46,6 @@ class Endpoint:
     retries: int
 
 
-@dataclass(frozen=True)
-class Response(Generic[T]):
-    value: T
-    seconds: float
-    attempts: int
-
-
 class Transport:
     """Retries are made here, not in the SDKs, which would retry a spend cap, sleep for as long as a
     server asks, and hide their waits inside the latency that an ablation measures."""
@@ -81,8 +74,8 @@ class Transport:
 
     def send(
         self, method: Callable[..., Any], request: dict[str, Any], parse: Callable[[Any], T]
-    ) -> Response[T]:
-        """Call one of the SDK's `with_raw_response` methods, and `parse` the JSON that comes back."""
+    ) -> tuple[T, float, int]:
+        """What `parse` makes of a `with_raw_response` method's JSON, with the seconds and the attempts."""
         # Lone surrogates, as from a file name that is not UTF-8, cannot be sent.
         request = json.loads(json.dumps(request, ensure_ascii=False, default=dict).encode("utf-8", "replace"))
         attempts = 0
@@ -99,7 +92,7 @@ class Transport:
                 time.sleep(wait)
             else:
                 seconds = time.perf_counter() - started
-                return Response(self._parsed(response.text, parse), seconds, attempts)
+                return self._parsed(response.text, parse), seconds, attempts
 
     def _attempt(self, method: Callable[..., Any], request: dict[str, Any]) -> Any:
         # `from None` throughout: the SDKs' errors carry the request, and so the key.

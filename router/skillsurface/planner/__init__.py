@@ -2,19 +2,6 @@
 
 from skillsurface.planner.chooser import ModelChooser
 from skillsurface.planner.loop import DEFAULT_MAX_TURNS, ModelPlanner, Planner
-from skillsurface.planner.prompts import outline
+from skillsurface.planner.prompts import as_tool, outline
 from skillsurface.planner.standin import StandIn
 from skillsurface.planner.trace import Call, Ending, Step, Trace
-
-__all__ = [
-    "DEFAULT_MAX_TURNS",
-    "Call",
-    "Ending",
-    "ModelChooser",
-    "ModelPlanner",
-    "Planner",
-    "StandIn",
-    "Step",
-    "Trace",
-    "outline",
-]

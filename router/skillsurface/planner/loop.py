@@ -96,7 +96,8 @@ class ModelPlanner:
             )
             if reply.stop == "truncated" and reply.thought:
                 room = MAX_THINKING_TOKENS
-            calls = [handler.answer(call) for call in reply.tool_calls or handler.commands_in(reply)]
+            asked = reply.tool_calls or handler.commands_in(reply)
+            calls = [Call(call.name, call.arguments, *handler.answer(call)) for call in asked]
             if turns_left == 1 and calls and not handler.committed and REMINDER not in calls[-1].result:
                 calls[-1] = replace(calls[-1], result=f"{calls[-1].result}\n\n{REMINDER}")
             steps.append(
@@ -157,10 +158,7 @@ class _ToolHandler:
             return []
         return [ToolCall("", LOAD.name, {"skill": skill.id}) for skill in skills]
 
-    def answer(self, call: ToolCall) -> Call:
-        return Call(call.name, call.arguments, *self._output(call))
-
-    def _output(self, call: ToolCall) -> ToolOutput:
+    def answer(self, call: ToolCall) -> ToolOutput:
         offered = [tool.name for tool in self.opening.tools]
         if self.committed:
             return ToolOutput("Not run: the first commitment stands.")

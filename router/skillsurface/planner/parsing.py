@@ -12,7 +12,6 @@ _XML_LINE = re.compile(r"<skill><name>(.*?)</name><description>(.*?)</descriptio
 _XML_BLOCK = re.compile(r'<(skill_content[\w-]*|skill_outline) name="(.*)">')
 _BODY_TAG = re.compile(r"<(instructions[\w-]*)>")
 _POINTER = re.compile(r"The skill (.+?) matches\. ")
-_DESCRIPTION = "Description: "
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ def _xml_block(skill_id: str, content: list[str]) -> Visible:
 
 def _block(skill_id: str, details: Sequence[str], body: Sequence[str]) -> Visible:
     sections = [line.removeprefix("Sections: ") for line in details if line.startswith("Sections: ")]
-    return Visible(skill_id, details[0].removeprefix(_DESCRIPTION), "\n".join([*sections, *body]))
+    return Visible(skill_id, details[0].removeprefix("Description: "), "\n".join([*sections, *body]))
 
 
 def _until(closing: str, lines: Iterator[str]) -> list[str]:

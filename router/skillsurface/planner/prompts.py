@@ -43,16 +43,17 @@ def opening_prompt(prompt: Prompt, task: str, library: Library, *, shortlist: bo
     # not vary with the task, since tools lead the cached prefix. Otherwise the question gives them.
     names = [skill.id for skill in prompt.skills] if len(prompt.skills) <= _MAX_NAMES else []
     in_enum = shortlist or prompt.system_mode != "retrieval"
+    question = f"Which skill fits this request best? {how_to_choose([] if in_enum else names, none)}"
     return PlannerPrompt(
         system=_paragraphs(_ROLE, prompt.system),
-        message=_paragraphs(f"Request: {task}", prompt.turn, _question([] if in_enum else names, none)),
-        tools=(*map(_tool, specs), _choose_tool(sorted(names) if in_enum else [], none)),
+        message=_paragraphs(f"Request: {task}", prompt.turn, question),
+        tools=(*map(as_tool, specs), _choose_tool(sorted(names) if in_enum else [], none)),
         none=none,
     )
 
 
 def outline(prompt: Prompt, library: Library) -> str:
-    """A opening's text with a placeholder for each part that is not the planner's own."""
+    """An opening's text with a placeholder for each part that is not the planner's own."""
     blanked = replace(prompt, system=prompt.system and "{system}", turn=prompt.turn and "{turn}")
     return opening_prompt(blanked, "{task}", library).text
 
@@ -63,17 +64,13 @@ def how_to_choose(names: Sequence[str], none: str) -> str:
     return f'Call {CHOOSE} once with the skill\'s name{examples}, or with "{none}" if no skill fits.'
 
 
-def _question(names: Sequence[str], none: str) -> str:
-    return f"Which skill fits this request best? {how_to_choose(names, none)}"
-
-
-def _tool(spec: ToolSpec) -> Tool:
+def as_tool(spec: ToolSpec) -> Tool:
     return Tool(spec.name, spec.description, spec.schema)
 
 
 def _choose_tool(names: list[str], none: str) -> Tool:
     about = f'Commit to the skill that will do the user\'s request, or to "{none}".'
-    tool = _tool(ToolSpec(CHOOSE, about, LOAD.parameters))
+    tool = as_tool(ToolSpec(CHOOSE, about, LOAD.parameters))
     if names:
         tool.parameters["properties"]["skill"]["enum"] = [*names, none]
     return tool

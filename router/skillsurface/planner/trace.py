@@ -67,9 +67,7 @@ class Trace:
         return None if self.proxy else sum(len(step.calls) for step in self.steps)
 
     def to_json(self) -> dict[str, Any]:
-        steps = [{**asdict(step), "calls": [asdict(call) for call in step.calls]} for step in self.steps]
-        lists = {"steps": steps, "loaded": list(self.loaded), "seen": list(self.seen)}
-        return {"version": VERSION, **asdict(self), **lists}
+        return {"version": VERSION, **asdict(self)}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Trace":

@@ -1,5 +1,6 @@
 """Flags, environment and files -> Settings. Flags win, then variables, the project's file, the user's."""
 
+import contextlib
 import hashlib
 import logging
 import os
@@ -15,7 +16,8 @@ from skillsurface.textfiles import read_text
 
 log = logging.getLogger(__name__)
 
-Mode = Literal["all-on", "default", "all-off", "retrieval", "auto"]
+Mode = Literal["all-on", "default", "all-off", "names", "retrieval", "auto"]
+Agent = Literal["claude", "codex", "gemini", "opencode"]
 Kind = Literal["tool", "workflow"]
 Format = Literal["markdown", "xml"]
 LoadWith = Literal["command", "tool", "path"]
@@ -50,9 +52,12 @@ class Settings:
     """Each field is a key of the settings files; plain ones are also `SKILLSURFACE_` variables."""
 
     skills: tuple[Path, ...] = ()
+    skills_of: Agent | None = None
     overrides: Mapping[str, Override] = field(default_factory=dict)
     mode: Mode = "auto"
     budget: int | None = None
+    list_confidence: float = 0.2
+    inline_confidence: float = 0.8
     format: Format = "markdown"
     load_with: LoadWith = "command"
     examples: Path | None = None
@@ -221,6 +226,13 @@ def _budget(value: object, _base: object) -> int:
     return int(digits)
 
 
+def _chance(value: object, _base: object) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= (chance := float(str(value))) <= 1:
+            return chance
+    raise ValueError(f"expected a number from 0 to 1, such as 0.5, not {value!r}.")
+
+
 def _override(skill: str, value: object) -> Override:
     if isinstance(value, Override):
         return value
@@ -258,6 +270,8 @@ _PARSERS: dict[str, Callable[[Any, Path], Any]] = {
     "overrides": lambda value, _: {name: _override(name, entry) for name, entry in _table(value).items()},
     "mode": _one_of(MODES),
     "budget": _budget,
+    "skills_of": _one_of(get_args(Agent)),
+    **dict.fromkeys(("list_confidence", "inline_confidence"), _chance),
     "format": _one_of(get_args(Format)),
     "load_with": _one_of(get_args(LoadWith)),
     "dense_search": _one_of(get_args(DenseSearch)),

@@ -31,6 +31,7 @@ def ablate(
     ] = None,
     skills: options.Skills = None,
     demo: options.Demo = False,
+    skills_of: options.SkillsOf = None,
     mode: Annotated[
         list[str] | None,
         Option("--mode", metavar="MODE", help="A mode to run; repeat it. All five if not given."),
@@ -68,6 +69,7 @@ def ablate(
     settings = load_settings(
         skills=skills,
         demo=demo,
+        skills_of=skills_of,
         model=model,
         base_url=base_url,
         examples=examples,

@@ -29,6 +29,7 @@ def check(
     ] = None,
     skills: options.Skills = None,
     demo: options.Demo = False,
+    skills_of: options.SkillsOf = None,
     baseline: Annotated[
         Path | None,
         Option(metavar="FILE", help="Exit 1 if a changed skill costs tasks that went right here."),
@@ -57,6 +58,7 @@ def check(
     settings = load_settings(
         skills=skills,
         demo=demo,
+        skills_of=skills_of,
         mode=mode,
         base_url=base_url,
         examples=examples,

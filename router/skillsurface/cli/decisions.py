@@ -23,6 +23,7 @@ _MAX_ROWS = 40
 def decisions(
     skills: options.Skills = None,
     demo: options.Demo = False,
+    skills_of: options.SkillsOf = None,
     export: Annotated[
         Path | None, Option(metavar="FILE", help="Write the tasks to a new suite: .jsonl, .yaml or .csv.")
     ] = None,
@@ -36,7 +37,7 @@ def decisions(
 
     if export and export.exists():
         raise InputError(f"{export} exists, and may hold corrected labels. Name a new file.")
-    settings = options.folders_or_store(skills, demo, store=store, catalogue=catalogue)
+    settings = options.folders_or_store(skills, demo, skills_of=skills_of, store=store, catalogue=catalogue)
     library, log = _library(settings), DecisionLog.open(settings)
     if export:
         tasks = as_suite(log.read(), library, () if settings.store else feedback_examples(settings, library))

@@ -51,6 +51,7 @@ def evolve(
     out: Annotated[Path, Option(metavar="DIR", help="The workspace. A run that is there is resumed.")],
     skills: options.Skills = None,
     demo: options.Demo = False,
+    skills_of: options.SkillsOf = None,
     rounds: Annotated[
         int, Option(metavar="N", min=0, help="Rounds in all, earlier ones included.")
     ] = DEFAULT_ROUNDS,
@@ -94,7 +95,14 @@ def evolve(
 ) -> None:
     """Improve a copy of the skills from their traces, keeping only changes that pass a validation gate."""
     settings = load_settings(
-        skills=skills, demo=demo, model=model, base_url=base_url, mode=mode, budget=budget, encoder=encoder
+        skills=skills,
+        demo=demo,
+        skills_of=skills_of,
+        model=model,
+        base_url=base_url,
+        mode=mode,
+        budget=budget,
+        encoder=encoder,
     )
     library = open_library(settings)
     tell_skipped(library)

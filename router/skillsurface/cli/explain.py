@@ -22,6 +22,7 @@ def explain(
     ],
     skills: options.Skills = None,
     demo: options.Demo = False,
+    skills_of: options.SkillsOf = None,
     mode: options.Mode = None,
     budget: options.Budget = None,
     examples: options.Examples = None,
@@ -34,6 +35,7 @@ def explain(
     settings = load_settings(
         skills=skills,
         demo=demo,
+        skills_of=skills_of,
         mode=mode,
         budget=budget,
         examples=examples,

@@ -19,6 +19,7 @@ def feedback(
     none: Annotated[bool, Option("--none", help="No skill fits this task.")] = False,
     skills: options.Skills = None,
     demo: options.Demo = False,
+    skills_of: options.SkillsOf = None,
     store: options.Store = None,
     catalogue: options.Catalogue = None,
     as_json: options.Json = False,
@@ -26,7 +27,7 @@ def feedback(
     """Say which skill was right for a task. Routing learns from it at once."""
     if bool(skill) == none:
         raise InputError("Give either --skill ID, or --none if no skill fits.")
-    settings = options.folders_or_store(skills, demo, store=store, catalogue=catalogue)
+    settings = options.folders_or_store(skills, demo, skills_of=skills_of, store=store, catalogue=catalogue)
     text, gold = options.task_text(task), skill or ()
     if settings.store:
         from skillsurface.live.replica import send_feedback

@@ -15,10 +15,13 @@ _WORST_FIRST = ("error", "warning", "info")
 
 
 def list_skills(
-    skills: options.Skills = None, demo: options.Demo = False, as_json: options.Json = False
+    skills: options.Skills = None,
+    demo: options.Demo = False,
+    skills_of: options.SkillsOf = None,
+    as_json: options.Json = False,
 ) -> None:
     """List the skills, and whatever is wrong with their files."""
-    library = open_library(load_settings(skills=skills, demo=demo))
+    library = open_library(load_settings(skills=skills, demo=demo, skills_of=skills_of))
     if as_json:
         print_json(
             {
@@ -43,9 +46,10 @@ def show(
     skill: Annotated[str, Argument(metavar="ID", help="A skill's id, as `list` prints it.")],
     skills: options.Skills = None,
     demo: options.Demo = False,
+    skills_of: options.SkillsOf = None,
 ) -> None:
     """Print the text that /skills:ID injects."""
-    settings = load_settings(skills=skills, demo=demo)
+    settings = load_settings(skills=skills, demo=demo, skills_of=skills_of)
     library = open_library(settings)
     tell_skipped(library)
     print_text(Router(library, settings, examples=()).show(skill))
@@ -54,13 +58,14 @@ def show(
 def index(
     skills: options.Skills = None,
     demo: options.Demo = False,
+    skills_of: options.SkillsOf = None,
     encoder: options.Encoder = None,
     as_json: options.Json = False,
 ) -> None:
     """Build or refresh the whole index. If it is stopped, the next run carries on."""
     from skillsurface.retrieval.index.encoders import retry_download
 
-    settings = load_settings(skills=skills, demo=demo, encoder=encoder)
+    settings = load_settings(skills=skills, demo=demo, skills_of=skills_of, encoder=encoder)
     library = open_library(settings)
     tell_skipped(library)
     retry_download(settings.cache)

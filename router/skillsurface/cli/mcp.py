@@ -16,6 +16,7 @@ _HOST, _PORT = "127.0.0.1", 8000
 def mcp(
     skills: options.Skills = None,
     demo: options.Demo = False,
+    skills_of: options.SkillsOf = None,
     http: Annotated[bool, Option("--http", help="Serve Streamable HTTP at /mcp, not stdio.")] = False,
     host: serve.Host = _HOST,
     port: serve.Port = _PORT,
@@ -37,7 +38,14 @@ def mcp(
     from skillsurface.service.state import Service
 
     settings = options.folders_or_store(
-        skills, demo, token=token, store=store, catalogue=catalogue, examples=examples, encoder=encoder
+        skills,
+        demo,
+        skills_of=skills_of,
+        token=token,
+        store=store,
+        catalogue=catalogue,
+        examples=examples,
+        encoder=encoder,
     )
     access = Access.checked(host, settings.token, allow_no_token=allow_no_token, hosts=allow_host or ())
     with contextlib.closing(open_live(settings)) as live, contextlib.closing(Service(live)) as service:

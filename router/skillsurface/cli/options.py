@@ -17,11 +17,19 @@ Skills = Annotated[
     list[Path] | None,
     Option("--skills", metavar="DIR", help="A folder of skills. Repeat it; earlier ones shadow later ones."),
 ]
+SkillsOf = Annotated[
+    str | None,
+    Option(
+        "--skills-of", metavar="AGENT", help="The skills that claude, codex, gemini or opencode has here."
+    ),
+]
 Demo = Annotated[bool, Option("--demo", help="Use the example library.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Mode = Annotated[
     str | None,
-    Option("--mode", metavar="MODE", help="auto (the default), all-on, default, all-off or retrieval."),
+    Option(
+        "--mode", metavar="MODE", help="auto (the default), all-on, default, all-off, names or retrieval."
+    ),
 ]
 Budget = Annotated[
     int | None,

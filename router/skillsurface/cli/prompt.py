@@ -20,6 +20,7 @@ def prompt(
     task: Annotated[str | None, Argument(metavar="TASK", help=options.TASK_HELP)] = None,
     skills: options.Skills = None,
     demo: options.Demo = False,
+    skills_of: options.SkillsOf = None,
     mode: options.Mode = None,
     budget: options.Budget = None,
     loaded: Annotated[
@@ -49,7 +50,9 @@ def prompt(
     text = None if task is None else options.task_text(task)
     rendering: dict[str, Any] = {"mode": mode, "budget": budget, "format": format, "load_with": load_with}
     rendering |= {"counter": counter, "base_url": base_url}
-    settings = load_settings(skills=skills, demo=demo, examples=examples, encoder=encoder, **rendering)
+    settings = load_settings(
+        skills=skills, demo=demo, skills_of=skills_of, examples=examples, encoder=encoder, **rendering
+    )
     router = Router(open_library(settings), settings, feedback=True)
     tell_skipped(router.library)
     if not compare:

@@ -16,6 +16,7 @@ def route(
     task: Annotated[str | None, Argument(metavar="TASK", help=options.TASK_HELP)] = None,
     skills: options.Skills = None,
     demo: options.Demo = False,
+    skills_of: options.SkillsOf = None,
     top: Annotated[int, Option(metavar="N", help="How many skills to rank.")] = DEFAULT_TOP,
     batch: Annotated[
         Path | None, Option(metavar="FILE", help="Route each task in a file, and print JSON Lines.")
@@ -31,7 +32,13 @@ def route(
     if (task is None) == (batch is None):
         raise InputError('Give either a task, as in `skillsurface route "trim this video"`, or --batch FILE.')
     settings = load_settings(
-        skills=skills, demo=demo, examples=examples, encoder=encoder, model=model, base_url=base_url
+        skills=skills,
+        demo=demo,
+        skills_of=skills_of,
+        examples=examples,
+        encoder=encoder,
+        model=model,
+        base_url=base_url,
     )
     if task is not None:
         route_one(settings, options.task_text(task), top, for_model, as_json)

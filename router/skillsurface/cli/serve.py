@@ -25,6 +25,7 @@ AllowHost = Annotated[
 def serve(
     skills: options.Skills = None,
     demo: options.Demo = False,
+    skills_of: options.SkillsOf = None,
     host: Host = "127.0.0.1",
     port: Port = 8000,
     token: Token = None,
@@ -57,7 +58,9 @@ def serve(
     source = {"store": store, "catalogue": catalogue, "dense_search": dense_search}
     routing = {"examples": examples, "encoder": encoder, "model": model, "base_url": base_url}
     rendering = {"mode": mode, "budget": budget, "counter": counter}
-    settings = options.folders_or_store(skills, demo, token=token, **source, **routing, **rendering)
+    settings = options.folders_or_store(
+        skills, demo, skills_of=skills_of, token=token, **source, **routing, **rendering
+    )
     access = Access.checked(host, settings.token, allow_no_token=allow_no_token, hosts=allow_host or ())
     decisions = DecisionLog.open(settings) if log_decisions else None
     with contextlib.ExitStack() as stack:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 def push(
     skills: options.Skills = None,
     demo: options.Demo = False,
+    skills_of: options.SkillsOf = None,
     store: options.Store = None,
     catalogue: options.Catalogue = None,
     encoder: options.Encoder = None,
@@ -28,7 +29,9 @@ def push(
     """Publish skills, their files and their index as a catalogue's next version."""
     from skillsurface.store import publish
 
-    settings = load_settings(skills=skills, demo=demo, store=store, catalogue=catalogue, encoder=encoder)
+    settings = load_settings(
+        skills=skills, demo=demo, skills_of=skills_of, store=store, catalogue=catalogue, encoder=encoder
+    )
     library = open_library(settings)
     if library.skills:
         tell_skipped(library)

@@ -18,6 +18,10 @@ class Example:
     gold: tuple[str, ...]
 
 
+class GeneratedExample(Example):
+    """One that a model wrote. People's examples and feedback outweigh it."""
+
+
 @dataclass(frozen=True)
 class Match:
     id: str

@@ -1,6 +1,7 @@
 """The labelled tasks that a Router learns from: the examples file, and recorded feedback."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from skillsurface.library import Library
 from skillsurface.request import checked_task
@@ -32,7 +33,7 @@ def current_examples(stored: Iterable[Example], library: Library) -> list[Exampl
     for example in stored:
         gold = tuple(skill.id for reference in example.gold if (skill := library.find_stored(reference)))
         if gold or not example.gold:
-            examples.append(Example(example.prompt, gold))
+            examples.append(replace(example, gold=gold))
     return examples
 
 

@@ -1,12 +1,14 @@
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 
 from skillsurface import Router
 from skillsurface.errors import SettingsError
 from skillsurface.exposure.surfaces import headings
-from skillsurface.settings import MODES
+from skillsurface.library import library_of
+from skillsurface.settings import MODES, Settings
 from support.folders import write_kitchen, write_skill
 
 TASK = "plan the seating for our wedding dinner"
@@ -60,10 +62,23 @@ def test_a_mode_that_does_not_fit_falls_back_and_says_so(root):
 
 def test_auto_takes_the_first_mode_that_fits_a_quarter(root):
     router = load(root)
-    for mode, smaller in [("all-on", "default"), ("default", "all-off"), ("all-off", "retrieval")]:
+    for mode, smaller in pairwise(["all-on", "default", "all-off", "names", "retrieval"]):
         size = router.prompt(mode=mode).tokens.system
         assert router.prompt(budget=4 * size).system_mode == mode
         assert router.prompt(budget=4 * size - 1).system_mode == smaller
+
+
+def test_hundreds_of_skills_stay_in_sight_by_name():
+    library = library_of((f"cuopt-routing-api-{n}", "Plans routes. " * 20, "Text.") for n in range(343))
+    prompt = Router(library, Settings(counter="estimate")).prompt()
+    assert (prompt.system_mode, {shown.surface for shown in prompt.skills}) == ("names", {"named"})
+    assert prompt.system.split("Names: ")[1].split() == [skill.id for skill in library.skills]
+
+
+def test_names_that_do_not_fit_the_default_budget_fall_back():
+    library = library_of((f"cuopt-routing-api-{n}", "Plans routes.", "") for n in range(8000))
+    prompt = Router(library, Settings(counter="estimate")).prompt(mode="names")
+    assert (prompt.mode, prompt.skills, prompt.budget) == ("retrieval", (), 24_000)
 
 
 def test_auto_lifts_a_listed_pick_above_its_inline_rivals(root):

@@ -10,6 +10,7 @@ from support.snapshots import assert_matches
 
 VIEWS = {
     "default, with a named skill": {"task": "/skills:minutes please", "mode": "default"},
+    "names": {"task": "thanks", "mode": "names"},
     "retrieval": {"task": "trim this video clip", "mode": "retrieval"},
     "already loaded": {"task": "/skills:trim", "mode": "all-off", "loaded": ["trim"]},
 }

@@ -62,7 +62,7 @@ def test_the_prompt_arrives_whole_and_only_ranked_modes_can_search(plan, router,
     prompt = router.prompt(TASK, mode=mode)
     assert prompt.system in request.system
     assert prompt.message in request.user_texts[0]
-    assert ("search_skills" in request.tools) == (mode in ("retrieval", "auto"))
+    assert ("search_skills" in request.tools) == (mode in ("names", "retrieval", "auto"))
     assert (request.system, request.tools) == (other.system, other.tools)
 
 

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from skillsurface import Router
 from skillsurface.exposure import Shown, Surfaces
-from skillsurface.library import Skill
+from skillsurface.library import Skill, library_of
 from skillsurface.planner import StandIn
 from skillsurface.planner.parsing import Visible, read_prompt
-from skillsurface.settings import MODES
+from skillsurface.settings import MODES, Settings
 
 BODY_ONLY_TASK = "Shift each cue of the SRT file by an offset of three seconds"
 
@@ -77,6 +78,15 @@ def test_prompts_are_read_back_exactly_whatever_the_skills_say(router):
         assert read_prompt(prompt) == [Visible(n, d, b or "") for n, (d, b) in sorted(entries.items())]
 
     check()
+
+
+@pytest.mark.parametrize("load_with", ["tool", "path"])
+@pytest.mark.parametrize("format_", ["markdown", "xml"])
+def test_names_are_read_back_whatever_they_hold(format_, load_with):
+    names = sorted(["a", "a b", "ns: a", "x (y)", "字幕", "R&D <1>", 'say "hi"', "a@b/c", "back\\ slash\\"])
+    library = library_of((name, "Unseen.", "Unseen.") for name in names)
+    router = Router(library, Settings(counter="estimate", format=format_, load_with=load_with))
+    assert read_prompt(router.prompt(mode="names")) == list(map(Visible, names))
 
 
 @pytest.mark.parametrize("format_", ["markdown", "xml"])

@@ -1,7 +1,7 @@
 """`prompt`."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
@@ -9,6 +9,7 @@ from skillsurface.cli import options
 from skillsurface.cli.output import print_json, print_table, print_text, tell, tell_skipped
 from skillsurface.errors import InputError
 from skillsurface.exposure import Prompt
+from skillsurface.exposure.prompt import Surface
 from skillsurface.library import open_library
 from skillsurface.router import Router
 from skillsurface.settings import MODES, load_settings
@@ -85,20 +86,13 @@ def _print_prompt(built: Prompt, request: str | None, as_json: bool) -> None:
 
 def _print_costs(prompts: Mapping[str, Prompt]) -> None:
     def totals(name: str, built: Prompt) -> list[object]:
-        inline = sum(shown.surface == "inline" for shown in built.skills)
-        tokens = built.tokens
-        counts = (
-            inline,
-            len(built.skills) - inline,
-            tokens.overhead,
-            tokens.system,
-            tokens.turn,
-            tokens.total,
-        )
+        surfaces, tokens = [shown.surface for shown in built.skills], built.tokens
+        costs = (tokens.overhead, tokens.system, tokens.turn, tokens.total)
+        counts = (*map(surfaces.count, get_args(Surface)), *costs)
         label = name if built.mode == name else f"{name} (over budget: {built.mode})"
         return [label, *(f"{count:,}" for count in counts)]
 
-    columns = ("Mode", "Inline", "Listed", "Overhead", "System", "Turn", "Total")
+    columns = ("Mode", "Inline", "Listed", "Named", "Overhead", "System", "Turn", "Total")
     print_table(columns, (totals(name, built) for name, built in prompts.items()))
     costs = [{shown.id: shown.tokens for shown in built.skills} for built in prompts.values()]
     ids = sorted(set().union(*costs), key=lambda id_: (-max(cost.get(id_, 0) for cost in costs), id_))

@@ -4,8 +4,17 @@ import hashlib
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
+from typing import get_args
 
-from skillsurface.exposure.plan import DEFAULT_BUDGET, RANKED_MODES, Entry, Materials, SystemPlan, plan_system
+from skillsurface.exposure.plan import (
+    DEFAULT_BUDGET,
+    RANKED_MODES,
+    Entry,
+    Form,
+    Materials,
+    SystemPlan,
+    plan_system,
+)
 from skillsurface.exposure.prompt import Prompt, Shown, Surface, Tokens
 from skillsurface.exposure.surfaces import Surfaces
 from skillsurface.exposure.tokens import TokenCounter
@@ -17,6 +26,14 @@ from skillsurface.settings import Mode
 
 RUNNERS_UP = 4
 _REMEMBERED_COUNTS = 20_000
+_SURFACES: dict[Form, Surface] = {
+    "body": "inline",
+    "reminder": "inline",
+    "outline": "listed",
+    "line": "listed",
+    "pointer": "named",
+    "name": "named",
+}
 
 
 class PromptBuilder:
@@ -98,7 +115,11 @@ class PromptBuilder:
         """
         entries = part.entries
         spent = max(0, part.tokens - self._count(part.frame))
-        running = list(accumulate((self._count(entry.text) for entry in entries), initial=0))
+        # Names are too many, and too short, to be worth a counter's call each.
+        sizes = (
+            len(entry.text) / 4 if entry.form == "name" else self._count(entry.text) for entry in entries
+        )
+        running = list(accumulate(sizes, initial=0.0))
         marks = [round(spent * mark / (running[-1] or 1)) for mark in running]
         return [(entry, end - start) for entry, (start, end) in zip(entries, pairwise(marks), strict=True)]
 
@@ -120,6 +141,8 @@ def _merged(shares: Sequence[tuple[Entry, int]]) -> tuple[Shown, ...]:
     for entry, tokens in shares:
         skill_id = entry.skill.id
         total = tokens + (shown[skill_id].tokens if skill_id in shown else 0)
-        surface: Surface = "inline" if entry.form in ("body", "reminder") else "listed"
+        surface = _SURFACES[entry.form]
+        if skill_id in shown:
+            surface = min(surface, shown[skill_id].surface, key=get_args(Surface).index)
         shown[skill_id] = Shown(skill_id, surface, entry.reason, entry.form, total)
     return tuple(shown.values())

@@ -11,12 +11,12 @@ from skillsurface.library import Skill
 from skillsurface.settings import Mode
 
 DEFAULT_BUDGET = 24_000
-RANKED_MODES: tuple[Mode, ...] = ("retrieval", "auto")
+RANKED_MODES: tuple[Mode, ...] = ("names", "retrieval", "auto")
 """The modes whose turn holds the router's picks."""
 AUTO_SHARE = 4
 """`auto` gives `system` one part in this many of the budget."""
 
-Form = Literal["body", "outline", "pointer", "reminder", "line"]
+Form = Literal["body", "outline", "pointer", "reminder", "line", "name"]
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,12 @@ class SystemPlan:
 def plan_system(skills: Sequence[Skill], mode: Mode, budget: int | None, materials: Materials) -> SystemPlan:
     """The plan for `mode`, or the `retrieval` plan where that does not fit."""
     candidates: tuple[Mode, ...] = () if mode == "retrieval" else (mode,)
-    limit = budget
+    limit = budget or (DEFAULT_BUDGET if mode in RANKED_MODES else None)
     if mode == "auto":
-        candidates, limit = ("all-on", "default", "all-off"), (budget or DEFAULT_BUDGET) // AUTO_SHARE
+        candidates, limit = (
+            ("all-on", "default", "all-off", "names"),
+            (budget or DEFAULT_BUDGET) // AUTO_SHARE,
+        )
     for candidate in candidates:
         if plan := _within(limit, candidate, _entries(skills, candidate, materials), materials):
             return plan
@@ -69,6 +72,9 @@ def _entries(skills: Sequence[Skill], mode: Mode, materials: Materials) -> Itera
         if skill.pinned and not skill.hidden:
             inline, reason = True, "pinned"
         elif mode == "retrieval" or not skill.routable:
+            continue
+        elif mode == "names":
+            yield Entry(skill, "name", "names mode names every skill", materials.surfaces.name(skill))
             continue
         elif mode == "default":
             inline, reason = skill.autoload, f"autoload is {'on' if skill.autoload else 'off'}"
@@ -115,12 +121,12 @@ def _retrieval_plan(skills: Sequence[Skill], budget: int, materials: Materials) 
 def _assemble(
     mode: Mode, entries: Sequence[Entry], materials: Materials, *, searchable: bool = False
 ) -> SystemPlan:
-    text, frame = render(partial(materials.surfaces.system, searchable=searchable), entries)
+    groups = [[entry for entry in entries if entry.form == form] for form in ("body", "line", "name")]
+    text, frame = render(partial(materials.surfaces.system, searchable=searchable), groups)
     return SystemPlan(mode, tuple(entries), text, materials.count(text), frame)
 
 
-def render(part: Callable[[list[str], list[str]], str], entries: Sequence[Entry]) -> tuple[str, str]:
-    """One part of a prompt, and its bare frame."""
-    sections = [entry.text for entry in entries if entry.form != "line"]
-    lines = [entry.text for entry in entries if entry.form == "line"]
-    return part(sections, lines), part([""] * bool(sections), [""] * bool(lines))
+def render(part: Callable[..., str], groups: Sequence[Sequence[Entry]]) -> tuple[str, str]:
+    """One part of a prompt, from the entries for each of its arguments; and its bare frame."""
+    texts = [[entry.text for entry in group] for group in groups]
+    return part(*texts), part(*([""] * bool(group) for group in groups))

@@ -9,12 +9,13 @@ from skillsurface.exposure.tokens import CLAUDE_MARGIN
 from skillsurface.retrieval.ranking import Retrieval
 from skillsurface.settings import Mode
 
-Surface = Literal["inline", "listed"]
+Surface = Literal["inline", "listed", "named"]
+"""The fullest first: the body, the name and description, or the name alone."""
 
 
 @dataclass(frozen=True)
 class Shown:
-    """One skill that the model sees. `inline` means that it has the whole body."""
+    """One skill that the model sees, and the most that it sees of it."""
 
     id: str
     surface: Surface

@@ -23,6 +23,9 @@ _HOW_TO_SEARCH = (
     "Skills are instructions for particular tasks. Those that match a request come with it, in full or "
     "listed. If none fits and you have a search_skills tool, search for others."
 )
+_ABOUT_NAMES = "Skills are instructions for particular tasks. These are listed by name alone."
+NAMES_LABEL = "Names: "
+_PLAIN_WORD = re.compile(r'[^\s"]+')
 _BODY_TAG = "instructions"
 _TAG_START = r"<(?=[\s/]{{0,8}}{})"
 _FENCE_OR_HEADING = re.compile(r"^ {0,3}(?:(`{3,}|~{3,})|#{1,3}[ \t]+(\S.*))", re.MULTILINE)
@@ -55,6 +58,10 @@ class Surfaces:
         where = f" ({path})" if self.load_with == "path" else ""
         return _defused(f"- {skill.id}{where}: {skill.description}")
 
+    def name(self, skill: Skill) -> str:
+        where = f" ({_word(one_line(skill.path))})" if self.load_with == "path" else ""
+        return self._sentence(_word(skill.id) + where)
+
     def outline(self, skill: Skill, sections: Sequence[str], shown: int) -> str:
         """Stands in for a body that does not fit, with the first `shown` of its headings."""
         lines = [f"Description: {skill.description}"]
@@ -81,9 +88,19 @@ class Surfaces:
     def reminder(self, skill: Skill) -> str:
         return self._sentence(f"The skill {skill.id} matches. Its instructions are above.")
 
-    def system(self, inline: Sequence[str], listed: Sequence[str], *, searchable: bool = False) -> str:
-        opening = [f"{_HOW_TO_SEARCH} {_HOW_TO_LOAD[self.load_with]}"] if searchable else []
-        return self._blocks("Skills", opening + list(inline), "Additional Skills", listed)
+    def system(
+        self,
+        inline: Sequence[str],
+        listed: Sequence[str],
+        named: Sequence[str] = (),
+        *,
+        searchable: bool = False,
+    ) -> str:
+        how = _HOW_TO_LOAD[self.load_with]
+        opening = [f"{_HOW_TO_SEARCH} {how}"] if searchable else []
+        # A space joins the word after it in one token. A comma or a new line would be a token of its own.
+        names = [f"{_ABOUT_NAMES} {how}\n{NAMES_LABEL}{' '.join(named)}"] if named else []
+        return self._blocks("Skills", [*opening, *inline, *names], "Additional Skills", listed)
 
     def turn(self, picks: Sequence[str], listed: Sequence[str]) -> str:
         return self._blocks("Skills for this request", picks, "Other skills that may fit", listed)
@@ -126,6 +143,11 @@ def _files(skill: Skill) -> list[str]:
     if lines or skill.references or skill.assets:
         lines.insert(0, f"Folder: {skill.directory}")
     return [one_line(line) for line in lines]
+
+
+def _word(text: str) -> str:
+    """Quoted, if a reader could take it for several words."""
+    return text if _PLAIN_WORD.fullmatch(text) else json.dumps(text, ensure_ascii=False)
 
 
 def _unused_tag(base: str, text: str) -> str:

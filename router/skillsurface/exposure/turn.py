@@ -51,7 +51,11 @@ def _fill(wanted: Wanted, filler: "_Filler") -> TurnPlan:
             # A weaker pick's body must not outshine a stronger pick that did not fit.
             bodies_allowed = bodies_allowed and shown_whole
     for skill in wanted.runners_up:
-        if not (skill.id in named or skill.id in filler.system.forms or skill.id in wanted.loaded):
+        if not (
+            skill.id in named
+            or filler.system.forms.get(skill.id, "name") != "name"
+            or skill.id in wanted.loaded
+        ):
             filler.add(Entry(skill, "line", "a runner-up", filler.materials.surfaces.line(skill)))
     return filler.plan
 
@@ -85,7 +89,8 @@ class _Filler:
 
     def add(self, entry: Entry, spare: int = 0) -> bool:
         entries = [*self.plan.entries, entry]
-        text, frame = render(self.materials.surfaces.turn, entries)
+        groups = [[shown for shown in entries if (shown.form == "line") == lines] for lines in (False, True)]
+        text, frame = render(self.materials.surfaces.turn, groups)
         count = self.materials.count
         tokens = count(text) if self.exact else count(frame) + sum(count(shown.text) for shown in entries)
         if self.room is not None and tokens + spare > self.room and not self.exact:

@@ -1,17 +1,20 @@
 """What a rendered prompt says of each skill, read back from its text."""
 
 import html
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
 from skillsurface.exposure import Prompt
+from skillsurface.exposure.surfaces import NAMES_LABEL
 
 _XML_LINE = re.compile(r"<skill><name>(.*?)</name><description>(.*?)</description>")
 _XML_BLOCK = re.compile(r'<(skill_content[\w-]*|skill_outline) name="(.*)">')
 _BODY_TAG = re.compile(r"<(instructions[\w-]*)>")
 _POINTER = re.compile(r"The skill (.+?) matches\. ")
+_WORD = re.compile(r'("(?:[^"\\]|\\.)*")|[^\s"]+')
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ def _entries(text: str, ids: frozenset[str]) -> Iterator[Visible]:
             yield _markdown_block(line[4:], lines)
         elif line.startswith("- "):
             yield from _markdown_line(line[2:], ids)
+        elif line.startswith(NAMES_LABEL):
+            yield from _names(line.removeprefix(NAMES_LABEL), ids)
         elif block := _XML_BLOCK.fullmatch(line):
             yield _xml_block(html.unescape(block[2]), _until(f"</{block[1]}>", lines))
         elif listed := _XML_LINE.match(line):
@@ -60,6 +65,13 @@ def _markdown_line(line: str, ids: frozenset[str]) -> Iterator[Visible]:
             separator = ": " if line[end] == ":" else "): "
             yield Visible(line[:end], line[end:].partition(separator)[2])
             return
+
+
+def _names(line: str, ids: frozenset[str]) -> Iterator[Visible]:
+    for match in _WORD.finditer(line):
+        word = json.loads(match[0]) if match[1] else match[0]
+        if name := next(filter(ids.__contains__, (word, html.unescape(word))), None):
+            yield Visible(name)
 
 
 def _xml_block(skill_id: str, content: list[str]) -> Visible:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from skillsurface.audit.explain import Stage
 from skillsurface.exposure.plan import Form
+from skillsurface.exposure.prompt import Surface
 from skillsurface.library.skill import Level
 from skillsurface.retrieval.ranking import Retrieval
 from skillsurface.settings import Kind, Mode
@@ -61,7 +62,7 @@ class Tokens(BaseModel):
 
 class Shown(BaseModel):
     id: str
-    surface: Literal["inline", "listed"]
+    surface: Surface
     reason: str
     form: Form
     tokens: int = Field(description="Its marginal cost.")
@@ -119,7 +120,7 @@ class Explanation(Answer):
     standing: Standing | None
     rivals: list[Standing]
     threshold: float | None
-    surface: Literal["inline", "listed"] | None
+    surface: Surface | None
     mode: Mode | None
     budget: int | None
 

@@ -1,7 +1,7 @@
 import pytest
 
 from skillsurface.models import transport
-from support.provider import APIS
+from support.provider import WIRES
 
 
 @pytest.fixture(autouse=True)
@@ -12,6 +12,11 @@ def _no_keys_and_short_waits(monkeypatch):
     monkeypatch.setattr(transport, "FIRST_WAIT", 0.001)
 
 
-@pytest.fixture(params=APIS)
+@pytest.fixture(params=WIRES)
 def api(request):
     return request.param
+
+
+@pytest.fixture
+def sdk(api):
+    return api.partition("-")[0]

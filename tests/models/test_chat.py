@@ -22,7 +22,7 @@ def test_a_question_gets_its_text_and_usage(api):
         model = provider.connect(api, "llama3:8b")
         reply = ask(model, "Be French.", "Hello", max_tokens=50)
     (request,) = provider.requests
-    assert (model.name, request.body["model"], request.body["max_tokens"]) == (
+    assert (model.name, request.body["model"], request.max_tokens) == (
         f"{api}:llama3:8b",
         "llama3:8b",
         50,
@@ -39,7 +39,8 @@ def test_parallel_calls_are_all_answered_and_history_only_grows(api):
         assert model.chat("System", [*messages, reply, answered(reply)], TOOLS).text == "Done"
     assert (reply.stop, [c.arguments["id"] for c in reply.tool_calls]) == ("tool_use", ["a", "字幕"])
     first, second = provider.requests
-    assert second.body["messages"][: len(first.body["messages"])] == first.body["messages"]
+    before, after = (request.body.get("messages") or request.body["input"] for request in (first, second))
+    assert after[: len(before)] == before
     assert second.tool_results == ["ok", "ok"]
 
 
@@ -74,7 +75,7 @@ def test_a_call_that_must_not_run_says_so_and_the_conversation_goes_on(api, answ
         (Answer("No.", stop="stop_sequence"), "end"),
     ],
 )
-def test_stop_reasons_are_the_same_for_both(api, answer, stop):
+def test_stop_reasons_are_the_same_for_all(api, answer, stop):
     with Provider(answer) as provider:
         reply = ask(provider.connect(api), "", "Go")
     assert (reply.stop, reply.text) == (stop, "No.")
@@ -118,6 +119,21 @@ def test_thinking_is_no_part_of_the_text(content, text):
     with Provider(say(content)) as provider:
         reply = provider.connect("openai").chat("", [UserMessage("Go")], TOOLS)
     assert (reply.text, reply.thought) == (text, text != content)
+
+
+def test_a_reply_of_thinking_alone_is_not_replayed(api):
+    with Provider(Answer("Yes", thinking=500), say("Yes")) as provider:
+        model = provider.connect(api)
+        cut = ask(model, "", "Go", max_tokens=1)
+        assert (cut.stop, cut.thought, cut.text) == ("truncated", True, "")
+        assert model.chat("", [UserMessage("Go"), cut, UserMessage("Again")]).text == "Yes"
+
+
+def test_openai_is_asked_to_store_nothing_and_a_failed_response_is_an_error():
+    failed = {"status": "failed", "output": [], "error": {"code": "server_error", "message": "It broke."}}
+    with Provider(Raw(json.dumps(failed))) as provider, pytest.raises(ProviderError, match="It broke"):
+        ask(provider.connect("openai-responses"), "", "Go")
+    assert provider.requests[0].body["store"] is False
 
 
 def test_one_client_serves_many_threads(api):

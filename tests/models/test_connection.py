@@ -14,21 +14,38 @@ def test_a_local_address_needs_no_key_and_works_with_or_without_v1(api, suffix):
         assert ask(connect(f"{api}:test", provider.url + suffix), "", "Go").text == "Here"
 
 
-def test_the_key_and_the_address_come_from_the_sdks_variables(api, monkeypatch):
+def test_the_key_and_the_address_come_from_the_sdks_variables(api, sdk, monkeypatch):
     with Provider(say("Here"), key="sk-right") as provider:
-        monkeypatch.setenv(f"{api.upper()}_API_KEY", "sk-right\n")
-        monkeypatch.setenv(f"{api.upper()}_BASE_URL", provider.url)
+        monkeypatch.setenv(f"{sdk.upper()}_API_KEY", "sk-right\n")
+        monkeypatch.setenv(f"{sdk.upper()}_BASE_URL", provider.url)
         assert ask(connect(f"{api}:test"), "", "Go").text == "Here"
 
 
-def test_a_hosted_model_without_a_key_names_the_variable(api):
-    with pytest.raises(SettingsError, match=f"set {api.upper()}_API_KEY"):
+@pytest.mark.parametrize(
+    ("spec", "address", "client"),
+    [
+        ("openai:x", None, "ResponsesModel"),
+        ("openai:x", "https://eu.api.openai.com/v1", "ResponsesModel"),
+        ("openai:x", "https://ours.openai.azure.com/openai/v1", "ResponsesModel"),
+        ("openai:x", "http://127.0.0.1:8080", "ChatCompletionsModel"),
+        ("openai-responses:x", "http://127.0.0.1:8080", "ResponsesModel"),
+        ("openai-chat:x", None, "ChatCompletionsModel"),
+    ],
+)
+def test_the_address_picks_openais_api_unless_the_prefix_does(monkeypatch, spec, address, client):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-never-sent")
+    model = connect(spec, address)
+    assert (type(model).__name__, model.name) == (client, spec)
+
+
+def test_a_hosted_model_without_a_key_names_the_variable(api, sdk):
+    with pytest.raises(SettingsError, match=f"set {sdk.upper()}_API_KEY"):
         connect(f"{api}:test")
 
 
 @pytest.mark.parametrize("key", ["sk-se\ncret", "“sk-secret”"])
-def test_a_damaged_key_is_refused_without_being_shown(api, monkeypatch, key):
-    monkeypatch.setenv(f"{api.upper()}_API_KEY", key)
+def test_a_damaged_key_is_refused_without_being_shown(api, sdk, monkeypatch, key):
+    monkeypatch.setenv(f"{sdk.upper()}_API_KEY", key)
     with pytest.raises(SettingsError, match="Copy the key again") as raised:
         connect(f"{api}:test")
     assert "sk-" not in str(raised.value)
@@ -51,9 +68,9 @@ def test_a_bad_address_is_refused(api, address):
         connect(f"{api}:test", address)
 
 
-def test_a_missing_sdk_names_its_extra(api, monkeypatch):
-    monkeypatch.setitem(sys.modules, api, None)
-    with pytest.raises(SettingsError, match=rf"\[{api}\]"):
+def test_a_missing_sdk_names_its_extra(api, sdk, monkeypatch):
+    monkeypatch.setitem(sys.modules, sdk, None)
+    with pytest.raises(SettingsError, match=rf"\[{sdk}\]"):
         connect(f"{api}:test")
 
 

@@ -26,6 +26,9 @@ def test_passing_failures_are_retried_after_the_wait_that_was_asked_for(api, mon
         (rate_limited(), TransientProviderError, 3, "HTTP 429"),
         (rate_limited(86400), TransientProviderError, 1, "Try again later"),
         (Raw("<html>\nBad gateway</html>", 502), TransientProviderError, 3, "<html> Bad gateway"),
+        (Failure(429, "Too many requests."), TransientProviderError, 3, "Try again later"),
+        (Failure(500, "Never.", headers={"x-should-retry": "false"}), ProviderError, 1, "Never"),
+        (Failure(400, "Again.", headers={"x-should-retry": "true"}), TransientProviderError, 3, "Again"),
         (spend_cap(), FatalProviderError, 1, "spend cap"),
         (Failure(400, "Your credit balance is too low."), FatalProviderError, 1, "spend cap"),
         (Failure(402, "Pay."), FatalProviderError, 1, "spend cap"),
@@ -45,15 +48,6 @@ def test_each_failure_has_its_kind_and_its_advice(api, failure, kind, requests, 
     assert (type(raised.value), len(provider.requests)) == (kind, requests)
 
 
-def test_a_429_that_names_no_wait_is_anthropics_spend_cap_only_if_it_lasts(api):
-    bare = Failure(429, "Too many requests.")
-    with Provider(bare, say("Cleared"), respond=bare) as provider:
-        model = provider.connect(api)
-        assert ask(model, "", "Go").text == "Cleared"
-        with pytest.raises(FatalProviderError if api == "anthropic" else TransientProviderError):
-            ask(model, "", "Go")
-
-
 def test_a_silent_server_times_out(api):
     with Provider(respond=hang()) as provider, pytest.raises(TransientProviderError, match=r"within 0\.05 s"):
         ask(provider.connect(api, timeout=0.05, retries=1), "", "Go")
@@ -69,12 +63,12 @@ def test_a_server_that_never_answered_is_fatal_and_one_that_went_away_is_not(api
         ask(unused, "", "Go")
 
 
-def test_a_key_that_the_server_echoes_is_not_repeated(api, monkeypatch, caplog):
-    monkeypatch.setenv(f"{api.upper()}_API_KEY", KEY)
+def test_a_key_that_the_server_echoes_is_not_repeated(api, sdk, monkeypatch, caplog):
+    monkeypatch.setenv(f"{sdk.upper()}_API_KEY", KEY)
     caplog.set_level(logging.INFO)
     with Provider(key="another") as provider, pytest.raises(FatalProviderError) as raised:
         ask(provider.connect(api), "", "Go")
-    assert f"[hidden]). Check {api.upper()}_API_KEY" in str(raised.value)
+    assert f"[hidden]). Check {sdk.upper()}_API_KEY" in str(raised.value)
     assert KEY not in "".join(traceback.format_exception(raised.value)) + caplog.text
     assert len(provider.requests) == 1
 

@@ -1,4 +1,4 @@
-"""A scripted loopback server that speaks both model APIs and holds clients to the providers' rules.
+"""A scripted loopback server that speaks the three model APIs and holds clients to the providers' rules.
 
     with Provider(overloaded(), call("load_skill", id="captions"), say("Done.")) as provider:
         model = provider.connect("anthropic")    # or: --model anthropic:test --base-url {provider.url}
@@ -16,9 +16,11 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from skillsurface import models
-from support.provider_wire import AnthropicWire, BrokenRule, OpenAIWire, Request, count_tokens
+from support.provider_wire import AnthropicWire, BrokenRule, OpenAIWire, Request, ResponsesWire, count_tokens
 
 APIS = ("anthropic", "openai")
+"""One for each SDK. On loopback, `openai` is Chat Completions."""
+WIRES = (*APIS, "openai-responses")
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,7 @@ class Provider:
         self._wires = {
             "/v1/messages": AnthropicWire(cache_minimum),
             "/v1/chat/completions": OpenAIWire(cache_minimum),
+            "/v1/responses": ResponsesWire(cache_minimum),
         }
         self._lock, self._closing = threading.Lock(), threading.Event()
 
@@ -144,8 +147,8 @@ class Provider:
             return answer.status, {}, answer.body
         if isinstance(answer, Failure):
             return answer.status, answer.headers, wire.error(answer)
-        if answer.thinking and answer.thinking > body["max_tokens"]:
-            answer = Answer(stop="max_tokens", thinking=body["max_tokens"])
+        if answer.thinking and answer.thinking > request.max_tokens:
+            answer = Answer(stop="max_tokens", thinking=request.max_tokens)
         self._closing.wait(answer.delay)
         with self._lock:
             return 200, {}, wire.reply(body, answer)

@@ -1,4 +1,4 @@
-"""The two wire formats behind support.provider: their rules, their replies and their prompt caches."""
+"""The wire formats behind support.provider: their rules, their replies and their prompt caches."""
 
 import hashlib
 import itertools
@@ -14,7 +14,7 @@ class BrokenRule(Exception):
 
 @dataclass(frozen=True)
 class Request:
-    """A request, read the same way for both APIs."""
+    """A request, read the same way for every API."""
 
     api: str
     body: dict
@@ -24,6 +24,10 @@ class Request:
     tool_results: list[str]
     tools: dict[str, dict]
     """Each tool's parameter schema, by name."""
+
+    @property
+    def max_tokens(self):
+        return self.body.get("max_tokens") or self.body.get("max_output_tokens")
 
     @property
     def text(self):
@@ -200,6 +204,93 @@ class OpenAIWire(_Wire):
     def error(self, failure):
         code = "insufficient_quota" if "spend_limit" in (failure.code or "") else failure.code
         return {"error": {"message": failure.message, "type": "error", "param": None, "code": code}}
+
+
+class ResponsesWire(OpenAIWire):
+    """It stores nothing, so reasoning must come back whole."""
+
+    def read(self, body, headers):
+        def said_by(*roles):
+            turns = [_blocks(item["content"]) for item in _items(body) if item.get("role") in roles]
+            return ["".join(part["text"] for part in turn) for turn in turns]
+
+        return Request(
+            "openai-responses",
+            body,
+            headers,
+            "".join([body.get("instructions") or "", *said_by("system", "developer")]),
+            said_by("user"),
+            [item["output"] for item in _items(body) if item.get("type") == "function_call_output"],
+            {tool.get("name"): tool.get("parameters") for tool in body.get("tools", [])},
+        )
+
+    def check(self, body):
+        _require(not {"messages", "max_tokens"} & set(body), "a parameter of Chat Completions")
+        _require(body.get("max_output_tokens", 16) >= 16, "max_output_tokens must be at least 16")
+        _require("tools" in body or "tool_choice" not in body, "tool_choice needs tools")
+        for tool in body.get("tools", []):
+            _require(tool["type"] == "function" and "name" in tool, "a tool's name is not nested")
+            closed = tool["parameters"].get("additionalProperties") is False
+            _require(closed or not tool.get("strict"), "a strict schema allows no other properties")
+        items, waiting = _items(body), set()
+        for item, following in itertools.zip_longest(items, items[1:], fillvalue={}):
+            if item.get("type") == "function_call":
+                waiting.add(item["call_id"])
+            elif item.get("type") == "function_call_output":
+                _require(item["call_id"] in waiting, "an output answers no call")
+                waiting.remove(item["call_id"])
+            elif item.get("type") == "reasoning":
+                _require(item.get("encrypted_content") == _digest(item["id"]), "reasoning was not stored")
+                _require(following.get("id") == f"after_{item['id']}", "reasoning needs its following item")
+        _require(not waiting, "each function call needs an output")
+        ids = {item.get("id") for item in items}
+        leaders = {each.removeprefix("after_") for each in ids if each and each.startswith("after_")}
+        _require(leaders <= ids, "an item came without its reasoning")
+
+    def reply(self, body, answer):
+        output = []
+        if answer.text:
+            part = {"type": "output_text", "text": answer.text, "annotations": []}
+            content = [{"type": "refusal", "refusal": answer.text} if answer.stop == "refusal" else part]
+            output.append({"type": "message", "role": "assistant", "status": "completed", "content": content})
+        for name, given in answer.calls:
+            arguments = given if isinstance(given, str) else json.dumps(given)
+            call = {"call_id": next(self._ids), "name": name, "arguments": arguments}
+            output.append({"type": "function_call", "status": "completed", **call})
+        thought = f"rs_{next(self._ids)}"
+        for position, item in enumerate(output):
+            item["id"] = f"item_{next(self._ids)}" if position else f"after_{thought}"
+        if output or answer.thinking:
+            sealed = {"id": thought, "summary": [], "encrypted_content": _digest(thought)}
+            output.insert(0, {"type": "reasoning", **sealed})
+        cut = answer.stop in ("max_tokens", "model_context_window_exceeded")
+        prefix = [*body.get("tools", []), body.get("instructions")]
+        prompt = count_tokens(prefix) + count_tokens(body["input"])
+        written = count_tokens([answer.text, answer.calls])
+        return {
+            "id": "resp_1",
+            "object": "response",
+            "created_at": 0,
+            "model": body["model"],
+            "status": "incomplete" if cut else "completed",
+            "incomplete_details": {"reason": "max_output_tokens"} if cut else None,
+            "error": None,
+            "output": output,
+            "parallel_tool_calls": True,
+            "tool_choice": body.get("tool_choice", "auto"),
+            "tools": body.get("tools", []),
+            "usage": {
+                "input_tokens": prompt,
+                "input_tokens_details": {"cached_tokens": self._cached(prefix)[0], "cache_write_tokens": 0},
+                "output_tokens": written,
+                "output_tokens_details": {"reasoning_tokens": answer.thinking},
+                "total_tokens": prompt + written,
+            },
+        }
+
+
+def _items(body):
+    return [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
 
 
 def _is_json(text):

@@ -19,13 +19,7 @@ from skillsurface.models.chat import (
 from skillsurface.models.transport import Api, Endpoint, Transport
 from skillsurface.models.usage import Usage
 
-API = Api(
-    "anthropic",
-    "Anthropic",
-    ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
-    "ANTHROPIC_BASE_URL",
-    bare_429_is_spend_cap=True,
-)
+API = Api("anthropic", "Anthropic", ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), "ANTHROPIC_BASE_URL")
 _STOPS: dict[str, Stop] = {
     "max_tokens": "truncated",
     "model_context_window_exceeded": "truncated",

@@ -6,13 +6,17 @@ from urllib.parse import urlsplit
 from skillsurface.errors import SettingsError, did_you_mean
 from skillsurface.models import anthropic_api, openai_api
 from skillsurface.models.chat import ChatModel
+from skillsurface.models.responses_api import ResponsesModel
 from skillsurface.models.transport import Api, Endpoint
 
 # A small model on a CPU takes minutes to read a long prompt.
 DEFAULT_TIMEOUT = 600.0
 DEFAULT_RETRIES = 3
 _COUNTER_TIMEOUT = 30.0
-_APIS = {api.name: api for api in (anthropic_api.API, openai_api.API)}
+_APIS = {"anthropic": anthropic_api.API} | dict.fromkeys(
+    ("openai", "openai-responses", "openai-chat"), openai_api.API
+)
+_OPENAI_HOSTS = (".openai.com", ".openai.azure.com")
 
 
 def connect(
@@ -23,16 +27,19 @@ def connect(
     retries: int = DEFAULT_RETRIES,
 ) -> ChatModel:
     """A client for `anthropic:NAME` or `openai:NAME`. `timeout` is in seconds, for each attempt."""
-    api, model = _parse(spec)
-    endpoint = Endpoint(model, _base_url(api, base_url), timeout, retries)
-    if api is anthropic_api.API:
+    provider, model = _parse(spec)
+    endpoint = Endpoint(provider, model, _base_url(_APIS[provider], base_url), timeout, retries)
+    if provider == "anthropic":
         return anthropic_api.AnthropicModel(endpoint)
-    return openai_api.OpenAIModel(endpoint)
+    is_openai = openai_api.host_of(endpoint.base_url).endswith(_OPENAI_HOSTS)
+    if provider == "openai-responses" or (provider == "openai" and is_openai):
+        return ResponsesModel(endpoint)
+    return openai_api.ChatCompletionsModel(endpoint)
 
 
 def server_address(spec: str, base_url: str | None = None) -> str | None:
     """Where `connect` would send requests, in one spelling and with no login. None is the provider's own."""
-    if (address := _base_url(_parse(spec)[0], base_url)) is None:
+    if (address := _base_url(_APIS[_parse(spec)[0]], base_url)) is None:
         return None
     parts = urlsplit(address)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2].lower()).geturl()
@@ -44,13 +51,15 @@ def anthropic_counter(model_name: str, base_url: str | None = None) -> anthropic
     if not model:
         raise SettingsError("The counter must be written anthropic:NAME, with a model's name.")
     address = _base_url(anthropic_api.API, base_url)
-    return anthropic_api.AnthropicCounter(Endpoint(model, address, _COUNTER_TIMEOUT, DEFAULT_RETRIES))
+    return anthropic_api.AnthropicCounter(
+        Endpoint("anthropic", model, address, _COUNTER_TIMEOUT, DEFAULT_RETRIES)
+    )
 
 
-def _parse(spec: str) -> tuple[Api, str]:
+def _parse(spec: str) -> tuple[str, str]:
     provider, _, model = spec.strip().partition(":")
     if provider in _APIS and model:
-        return _APIS[provider], model
+        return provider, model
     hint = did_you_mean(provider, _APIS) if model else ""
     raise SettingsError(
         f"The model {spec!r} must be written anthropic:NAME or openai:NAME "

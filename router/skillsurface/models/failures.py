@@ -40,6 +40,10 @@ def error_for_status(
 ) -> ProviderError:
     """The error for an HTTP failure. `detail` is what the server said, with secrets already removed."""
     said = f"(HTTP {status}: {' '.join(detail.split())[:_MAX_DETAIL]})"
+    busy = f"{who} is busy or failing {said}. Try again later."
+    should_retry = headers.get("x-should-retry")  # the server's word overrules the status, as in both SDKs
+    if should_retry == "true":
+        return TransientProviderError(busy, status, _retry_after(headers))
     if status == 402 or (status < 500 and _NO_MONEY.search(body)):
         return FatalProviderError(f"{who} has reached a spend cap {said}. Raise the cap or add credit.")
     if status in (401, 403):
@@ -48,9 +52,8 @@ def error_for_status(
         return FatalProviderError(f"{who} was not found {said}. Check --model and --base-url.")
     if status == 413 or (status != 429 and _TOO_LONG.search(body)):
         return ContextLimitError(f"{who} cannot read a prompt this long {said}. Lower the budget.")
-    if status in (408, 409, 429) or status >= 500:
-        message = f"{who} is busy or failing {said}. Try again later."
-        return TransientProviderError(message, status, _retry_after(headers))
+    if should_retry != "false" and (status in (408, 409, 429) or status >= 500):
+        return TransientProviderError(busy, status, _retry_after(headers))
     return ProviderError(f"{who} rejected the request {said}.")
 
 

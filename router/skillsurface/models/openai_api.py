@@ -1,4 +1,4 @@
-"""Chat Completions, as OpenAI and compatible servers speak it."""
+"""Chat Completions, as servers that are compatible with OpenAI speak it."""
 
 import json
 import re
@@ -15,6 +15,7 @@ from skillsurface.models.chat import (
     Stop,
     Tool,
     ToolCall,
+    ToolResult,
     UserMessage,
     unusable_calls,
 )
@@ -27,13 +28,12 @@ _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
 _STOPS: dict[str, Stop] = {"length": "truncated", "content_filter": "refusal"}
 
 
-class OpenAIModel:
+class ChatCompletionsModel:
     def __init__(self, endpoint: Endpoint) -> None:
         self._model = endpoint.model
         self._transport = Transport(API, endpoint)
         self.name = self._transport.name
-        host = urlsplit(endpoint.base_url or "//api.openai.com").hostname or ""
-        self._is_openai = host.endswith((".openai.com", ".azure.com"))
+        self._is_openai = host_of(endpoint.base_url).endswith((".openai.com", ".azure.com"))
 
     def chat(
         self,
@@ -59,6 +59,28 @@ class OpenAIModel:
         return replace(reply, seconds=seconds, attempts=attempts)
 
 
+def host_of(base_url: str | None) -> str:
+    return urlsplit(base_url or "//api.openai.com").hostname or ""
+
+
+def tool_call(call_id: str, name: str, arguments: Any, stop: Stop) -> ToolCall:
+    """A call whose arguments came as JSON text."""
+    parsed = json_object(arguments or "{}")
+    if parsed is None:
+        return ToolCall(call_id, name, {}, unusable_calls(stop) or "The arguments must be a JSON object.")
+    return ToolCall(call_id, name, parsed, unusable_calls(stop))
+
+
+def usage(total_input: Any, output: Any, details: Any) -> Usage:
+    """OpenAI's count of input includes what was read from the cache or written to it."""
+    read, written = (int((details or {}).get(key) or 0) for key in ("cached_tokens", "cache_write_tokens"))
+    return Usage(max(0, int(total_input or 0) - read - written), int(output or 0), read, written)
+
+
+def result_text(result: ToolResult) -> str:
+    return f"Error: {result.text}" if result.is_error else result.text
+
+
 def _turns(message: Message) -> Iterator[dict[str, Any]]:
     if isinstance(message, UserMessage):
         yield {"role": "user", "content": message.text}
@@ -66,8 +88,7 @@ def _turns(message: Message) -> Iterator[dict[str, Any]]:
         yield message.content or {"role": "assistant", "content": message.text}
     else:
         for result in message.results:
-            text = f"Error: {result.text}" if result.is_error else result.text
-            yield {"role": "tool", "tool_call_id": result.call_id, "content": text}
+            yield {"role": "tool", "tool_call_id": result.call_id, "content": result_text(result)}
 
 
 def _reply(body: Any) -> Reply:
@@ -83,8 +104,11 @@ def _reply(body: Any) -> Reply:
         replayed["tool_calls"] = [_replayable(*pair) for pair in zip(given, calls, strict=True)]
     text, thoughts = _THINKING.subn("", _text(message.get("content") or message.get("refusal") or ""))
     used = body.get("usage") or {}
+    tokens = usage(
+        used.get("prompt_tokens"), used.get("completion_tokens"), used.get("prompt_tokens_details")
+    )
     return Reply(
-        text, calls, stop, _usage(used), thought=bool(thoughts) or _thought(message, used), content=replayed
+        text, calls, stop, tokens, thought=bool(thoughts) or _thought(message, used), content=replayed
     )
 
 
@@ -99,14 +123,11 @@ def _text(content: Any) -> str:
 
 
 def _call(given: Any, stop: Stop) -> ToolCall:
-    call_id, name = given.get("id") or f"call_{uuid.uuid4().hex[:12]}", str(given["function"]["name"])
-    arguments = _json_object(given["function"].get("arguments") or "{}")
-    if arguments is None:
-        return ToolCall(call_id, name, {}, unusable_calls(stop) or "The arguments must be a JSON object.")
-    return ToolCall(call_id, name, arguments, unusable_calls(stop))
+    call_id, function = given.get("id") or f"call_{uuid.uuid4().hex[:12]}", given["function"]
+    return tool_call(call_id, str(function["name"]), function.get("arguments"), stop)
 
 
-def _json_object(value: Any) -> dict[str, Any] | None:
+def json_object(value: Any) -> dict[str, Any] | None:
     try:
         parsed = json.loads(value) if isinstance(value, str) else value
     except (ValueError, RecursionError):
@@ -117,7 +138,7 @@ def _json_object(value: Any) -> dict[str, Any] | None:
 def _replayable(given: Any, call: ToolCall) -> dict[str, Any]:
     """The call as it came, unless its arguments are broken: servers parse the history, and would fail."""
     arguments = given["function"].get("arguments")
-    if not isinstance(arguments, str) or _json_object(arguments) is None:
+    if not isinstance(arguments, str) or json_object(arguments) is None:
         arguments = json.dumps(call.arguments)
     return {
         "type": "function",
@@ -125,10 +146,3 @@ def _replayable(given: Any, call: ToolCall) -> dict[str, Any]:
         "id": call.id,
         "function": {**given["function"], "arguments": arguments},
     }
-
-
-def _usage(used: Any) -> Usage:
-    details = used.get("prompt_tokens_details") or {}
-    read, written = int(details.get("cached_tokens") or 0), int(details.get("cache_write_tokens") or 0)
-    fresh = max(0, int(used.get("prompt_tokens") or 0) - read - written)
-    return Usage(fresh, int(used.get("completion_tokens") or 0), read, written)

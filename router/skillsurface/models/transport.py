@@ -31,15 +31,16 @@ class Api:
     """How one provider's SDK is set up."""
 
     name: str
-    """The module, the extra and the prefix of `--model`."""
+    """The module and the extra."""
     client_class: str
     key_variables: tuple[str, ...]
     url_variable: str
-    bare_429_is_spend_cap: bool = False
 
 
 @dataclass(frozen=True)
 class Endpoint:
+    provider: str
+    """The prefix of `--model`."""
     model: str
     base_url: str | None
     timeout: float
@@ -57,7 +58,7 @@ class Transport:
         address = urlsplit(endpoint.base_url or "")
         keys = [key for variable in api.key_variables if (key := os.environ.get(variable, "").strip())]
         self._secrets = [*keys, *filter(None, [address.password, unquote(address.password or "")])]
-        self.name = f"{api.name}:{endpoint.model}"
+        self.name = f"{endpoint.provider}:{endpoint.model}"
         self._who = f"{self.name} at {address.netloc.rpartition('@')[2]}" if address.netloc else self.name
         self.client: Any = getattr(self._sdk, api.client_class)(
             api_key=self._key(keys), base_url=endpoint.base_url, timeout=endpoint.timeout, max_retries=0
@@ -87,7 +88,8 @@ class Transport:
             except TransientProviderError as error:
                 wait = _wait(error, attempts)
                 if attempts > self._endpoint.retries or wait > LONGEST_WAIT:
-                    raise self._given_up(error, attempts) from None
+                    never_reached = error.status is None and not self._has_answered
+                    raise (FatalProviderError(str(error)) if never_reached else error) from None
                 log.info("Retrying in %.1f s: %s", wait, error)
                 time.sleep(wait)
             else:
@@ -121,7 +123,10 @@ class Transport:
 
     def _parsed(self, text: str, parse: Callable[[Any], T]) -> T:
         try:
-            value = parse(json.loads(text))
+            body = json.loads(text)
+            if said := server_message(body.get("error")):  # a failure after the status 200 had been sent
+                raise ProviderError(f"{self._who} failed: {self._redacted(said)}")
+            value = parse(body)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             start = " ".join(self._redacted(text).split())[:200]
             raise ProviderError(
@@ -130,16 +135,6 @@ class Transport:
             ) from None
         self._has_answered = True
         return value
-
-    def _given_up(self, error: TransientProviderError, attempts: int) -> ProviderError:
-        if error.status is None and not self._has_answered:
-            return FatalProviderError(str(error))
-        if error.status == 429 and error.retry_after is None and self._api.bare_429_is_spend_cap:
-            return FatalProviderError(
-                f"{self._who} refused {attempts} attempt(s) with HTTP 429 and named no time to come back, "
-                "which is how a spend cap looks. Raise the cap or add credit."
-            )
-        return error
 
     def _redacted(self, text: str) -> str:
         for secret in self._secrets:

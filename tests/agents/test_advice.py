@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from skillsurface import Router
 from skillsurface.exposure import load_counter
-from skillsurface.hosts import conversations
-from skillsurface.hosts.advice import advise
+from skillsurface.hook import conversations
+from skillsurface.hook.advice import advise
 from skillsurface.library.memory import library_of
 from skillsurface.live import open_live
 from skillsurface.settings import load_settings

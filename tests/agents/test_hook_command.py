@@ -12,7 +12,7 @@ import pytest
 
 from skillsurface.cli.app import run
 from skillsurface.cli.hook import flag_parser
-from skillsurface.hosts.hook import COMMAND
+from skillsurface.hook.run import COMMAND
 from skillsurface.settings import load_settings
 from support.folders import write_file, write_skill
 from support.serving import eventually

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from skillsurface.cli.app import run
-from skillsurface.hosts.install import command_handler, merged
+from skillsurface.hook.install import command_handler, merged
 from support.folders import write_file
 
 THEIRS = {"type": "command", "command": "skillsurface hook --demo | tee log"}

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 if TYPE_CHECKING:
-    from skillsurface.hosts.hook import HookRun
+    from skillsurface.hook.run import HookRun
 
 DEFAULT_SECONDS = 4.0
 MIN_SECONDS = 0.1
@@ -65,7 +65,7 @@ def _run(arguments: Sequence[str], started: float) -> None:
     event = _in_background(_read_event)
     try:
         given = vars(flag_parser().parse_args(arguments))
-        from skillsurface.hosts.hook import HookFlags, HookRun
+        from skillsurface.hook.run import HookFlags, HookRun
 
         flags = HookFlags(**given)
         opening = _in_background(lambda: HookRun(flags))

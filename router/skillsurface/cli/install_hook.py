@@ -12,9 +12,9 @@ from skillsurface.cli.hook import DEFAULT_SECONDS
 from skillsurface.cli.hook_flags import Bodies, Timeout
 from skillsurface.cli.output import tell, tell_skipped
 from skillsurface.errors import InputError, did_you_mean
-from skillsurface.hosts import install
-from skillsurface.hosts.hook import COMMAND
-from skillsurface.hosts.install import Agent
+from skillsurface.hook import install
+from skillsurface.hook.install import Agent
+from skillsurface.hook.run import COMMAND
 from skillsurface.library import open_library
 from skillsurface.settings import FILE_NAME, Settings, load_settings
 from skillsurface.tasks.examples import file_examples

@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import Response
 
 from skillsurface.errors import InputError
-from skillsurface.hosts.advice import advise
-from skillsurface.hosts.install import ROUTE
+from skillsurface.hook.advice import advise
+from skillsurface.hook.install import ROUTE
 from skillsurface.service import answers
 from skillsurface.service.responses import json_response
 from skillsurface.service.state import Service

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from skillsurface.errors import SettingsError
-from skillsurface.hosts.advice import Advice, advise
+from skillsurface.hook.advice import Advice, advise
 from skillsurface.library import open_library
 from skillsurface.router import Router
 from skillsurface.settings import DEFAULT_ENCODER, Settings, load_settings

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from skillsurface.errors import InputError
-from skillsurface.hosts.advice import EVENT
+from skillsurface.hook.advice import EVENT
 from skillsurface.textfiles import read_bytes, read_text, replacing
 
 Agent = Literal["claude", "codex"]

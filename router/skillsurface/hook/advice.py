@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skillsurface.exposure.hook import hook_context
-from skillsurface.hosts.conversations import Note
+from skillsurface.hook.conversations import Note
 from skillsurface.library import Skill
 from skillsurface.request import MAX_MENTIONS, Request
 from skillsurface.retrieval.ranking import Retrieval

@@ -1,0 +1,1 @@
+"""The prompt hook that runs inside coding agents, and its installation."""

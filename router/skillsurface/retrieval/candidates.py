@@ -11,6 +11,8 @@ import numpy as np
 
 from skillsurface.retrieval.config import RetrievalConfig
 from skillsurface.retrieval.index import Index, Numbers, Scores, Vector, bm25f, quantisation, triggers
+from skillsurface.retrieval.index.dense import Vectors
+from skillsurface.retrieval.index.index import EMBED_AT_ONCE
 from skillsurface.retrieval.index.lexical import Lookup
 from skillsurface.retrieval.query import Query
 
@@ -59,8 +61,12 @@ def retrieve(
     count: int,
     include: Sequence[int] = (),
     exclude: Sequence[int] = (),
+    among: Numbers | None = None,
 ) -> Candidates:
-    """The best `count` documents or more, with those in `include` and none of those in `exclude`."""
+    """The best `count` documents or more, with those in `include` and none of those in `exclude`.
+
+    With `among`, no other document takes part.
+    """
     documents = len(index.corpus) + config.idf_prior
     lookup = index.words.lookup(query.terms)
     weights, norm = _term_weights(lookup, query.emphasis, query.size, documents)
@@ -71,9 +77,11 @@ def retrieve(
         lexical["triggers"] = marked.scores(_term_weights(marked, emphasis, query.size, documents)[0])
 
     count = max(count, config.pool) + len(exclude)
-    sides = [quantisation.best(scores, count) for scores in lexical.values()]
+    sides = [_best(scores, count, among) for scores in lexical.values()]
     if index.vectors and query.vector is not None:
-        sides.append(index.vectors.nearest(query.vector, count))
+        sides.append(_nearest(index.vectors, query.vector, count, among))
+    if among is not None:
+        include = list(set(include).intersection(among.tolist()))
     chosen = set(include).union(*(side.tolist() for side in sides)).difference(exclude)
     numbers = np.array(sorted(chosen), np.intp)
 
@@ -96,6 +104,23 @@ def retrieve(
 
 def weighted(weights: Mapping[str, float], signals: Mapping[str, Scores]) -> Scores:
     return np.asarray(sum(weights[name] * values for name, values in signals.items()))
+
+
+def _best(scores: Scores, count: int, among: Numbers | None) -> Numbers:
+    return (
+        quantisation.best(scores, count) if among is None else among[quantisation.best(scores[among], count)]
+    )
+
+
+def _nearest(vectors: Vectors, query: Vector, count: int, among: Numbers | None) -> Numbers:
+    if among is None:
+        return vectors.nearest(query, count)
+    if len(among) <= count:
+        return among
+    if vectors.missing and len(among) > EMBED_AT_ONCE:  # scoring them all would wait to embed them
+        return np.intersect1d(vectors.nearest(query, count), among)
+    # Codes order documents just as their restored vectors do.
+    return among[quantisation.best(vectors.of(among) @ query, count)]
 
 
 def _term_weights(lookup: Lookup, emphasis: Scores, size: float, documents: int) -> tuple[Scores, float]:

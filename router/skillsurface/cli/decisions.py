@@ -40,7 +40,9 @@ def decisions(
     settings = options.folders_or_store(skills, demo, skills_of=skills_of, store=store, catalogue=catalogue)
     library, log = _library(settings), DecisionLog.open(settings)
     if export:
-        tasks = as_suite(log.read(), library, () if settings.store else feedback_examples(settings, library))
+        tasks = as_suite(
+            log.history(library), library, () if settings.store else feedback_examples(settings, library)
+        )
         if not tasks:
             raise InputError(f"{log.path} holds no tasks. Run `skillsurface serve --log-decisions` first.")
         write_tasks(export, tasks)
@@ -48,7 +50,7 @@ def decisions(
         tell(
             f"Wrote {len(tasks):,} tasks to {export}. Check the {unchecked:,} labelled by the router itself."
         )
-    summary = summarise(log.read(), library)
+    summary = summarise(log.history(library), library)
     if as_json:
         print_json(summary.to_json() | {"path": str(log.path)})
     elif not export:

@@ -78,9 +78,15 @@ class Library:
         return frozenset(found[0].id for found in map(self.candidates, references) if len(found) == 1)
 
     def find_stored(self, qualified: str) -> Skill | None:
-        """The skill that stored data is about, even if its folder has moved since."""
-        found = self.candidates(qualified) or self.candidates(qualified.rpartition("@")[0])
+        """The skill that stored data is about, even if its folder or its name has changed since."""
+        name, _, folder = qualified.rpartition("@")
+        found = self.candidates(qualified) or self.candidates(name)
+        if name and len(found) != 1:
+            found = self._by_folder.get(folder, [])
         return found[0] if len(found) == 1 else None
+
+    def at(self, path: str) -> Skill | None:
+        return self._by_path.get(path)
 
     def with_overrides(self, overrides: Mapping[str, Override]) -> "Library":
         """A name applies to all of its namesakes; a qualified form to one."""
@@ -110,6 +116,17 @@ class Library:
     @cached_property
     def _by_id(self) -> dict[str, Skill]:
         return {skill.id: skill for skill in self.skills}
+
+    @cached_property
+    def _by_path(self) -> dict[str, Skill]:
+        return {skill.path: skill for skill in self.skills}
+
+    @cached_property
+    def _by_folder(self) -> dict[str, list[Skill]]:
+        index: dict[str, list[Skill]] = {}
+        for skill in self.skills:
+            index.setdefault(skill.folder, []).append(skill)
+        return index
 
     @cached_property
     def _by_name(self) -> dict[str, list[Skill]]:

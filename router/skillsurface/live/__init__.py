@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from skillsurface.errors import SkillSurfaceError
-from skillsurface.retrieval.ranking import Example
 from skillsurface.router import Router
 from skillsurface.settings import Settings
+from skillsurface.tasks.marks import Mark, Receipt
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,14 @@ class Live(Protocol):
     def close(self) -> None:
         """Stop promptly, even while `start` is running. Closing twice does no harm."""
 
-    def record_feedback(self, task: str, skills: Sequence[str]) -> Example:
+    def record_feedback(self, task: str, skills: Sequence[str]) -> Receipt:
         """Durable when it returns, and learned from soon after. No skills means that none fits."""
+
+    def feedback(self) -> list[Mark]:
+        """As it is stored now, oldest first."""
+
+    def withdraw_feedback(self, reference: str) -> Mark:
+        """Durable when it returns, and unlearned soon after."""
 
 
 def warmed(router: Router) -> Router:

@@ -17,8 +17,14 @@ from skillsurface.retrieval.index import Index, IndexCache
 from skillsurface.retrieval.ranking import Example
 from skillsurface.router import Router, open_chooser
 from skillsurface.settings import Settings
-from skillsurface.tasks import FeedbackLog, verdicts
-from skillsurface.tasks.examples import FEEDBACK_FILE, current_examples, qualified_examples, record_feedback
+from skillsurface.tasks import marks, verdicts
+from skillsurface.tasks.examples import (
+    current_examples,
+    feedback_examples,
+    qualified_examples,
+    record_feedback,
+)
+from skillsurface.tasks.origins import data_files
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +44,6 @@ class LiveFolders:
         self._settings = settings
         self._loader = FolderLoader(settings.skills, settings.library_cache, live=True)
         self._chooser = open_chooser(settings)
-        self._log = FeedbackLog(settings.library_data / FEEDBACK_FILE)
         self._closed, self._wake = threading.Event(), threading.Event()
         self._edited, self._unembedded, self._relearn = (threading.Event() for _ in range(3))
         self._threads: list[threading.Thread] = []
@@ -51,7 +56,7 @@ class LiveFolders:
         self._feedback: list[Example] = []
         library = self._load()
         self._examples = qualified_examples(settings, library)
-        self._read_feedback()
+        self._read_feedback(library)
         self.router = self._router(library)
         self.status = Status(ready=False)
 
@@ -75,10 +80,18 @@ class LiveFolders:
             for thread in self._threads:
                 thread.join()
 
-    def record_feedback(self, task: str, skills: Sequence[str]) -> Example:
-        example = record_feedback(self._settings, self.router.library, task, skills)
+    def record_feedback(self, task: str, skills: Sequence[str]) -> marks.Receipt:
+        receipt = record_feedback(self._settings, self.router.library, task, skills)
         self._wake.set()
-        return example
+        return receipt
+
+    def feedback(self) -> list[marks.Mark]:
+        return marks.read_marks(self._settings, self.router.library)
+
+    def withdraw_feedback(self, reference: str) -> marks.Mark:
+        mark = marks.withdraw(self._settings, self.router.library, reference)
+        self._wake.set()
+        return mark
 
     def _note_edit(self) -> None:
         self._edited.set()
@@ -101,7 +114,7 @@ class LiveFolders:
             with self._reporting("Serving the last good library"):
                 self._consider(self._load())
         with self._reporting("New feedback is not in use"):
-            if self._read_feedback() or self._relearn.is_set():
+            if self._read_feedback(self._pending or self.router.library) or self._relearn.is_set():
                 self._relearn.clear()
                 self._pending = self._pending or self.router.library
         if self._pending:  # it stays so until a swap has worked
@@ -138,12 +151,13 @@ class LiveFolders:
             pause = (time.thread_time() - started) / _POLL_SHARE
             self._poll_due = time.monotonic() + min(max(soonest, pause), latest)
 
-    def _read_feedback(self) -> bool:
+    def _read_feedback(self, library: Library) -> bool:
         """Whether there is any news, of feedback or of verdicts. Other processes append to both."""
-        stamp = [_stamp(self._log.path), _stamp(self._settings.library_data / verdicts.VERDICTS_FILE)]
+        files = [*marks.watched_files(self._settings), *data_files(self._settings, verdicts.VERDICTS_FILE)]
+        stamp = (library, [(path, _stamp(path)) for path in files])
         if stamp == self._feedback_stamp:
             return False
-        self._feedback = [Example(task.prompt, task.gold) for task in self._log.read()]
+        self._feedback = feedback_examples(self._settings, library)
         self._feedback_stamp = stamp
         return True
 

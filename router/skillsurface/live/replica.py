@@ -1,6 +1,5 @@
 """A live Router over a shared catalogue: follows its versions and its feedback, and outlasts its database."""
 
-import contextlib
 import logging
 import threading
 import time
@@ -19,9 +18,9 @@ from skillsurface.store.address import Address
 from skillsurface.store.database import Connection, UnreachableError, session
 from skillsurface.store.pool import AWAY, PATIENCE, Pool
 from skillsurface.store.reader import Loaded, VersionReader
-from skillsurface.store.source import LibraryReader
 from skillsurface.store.versions import Version
-from skillsurface.tasks.examples import as_feedback, current_examples, qualified_examples
+from skillsurface.tasks.examples import current_examples, qualified_examples
+from skillsurface.tasks.marks import Mark, Receipt
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +47,7 @@ class Replica:
         self._pool = Pool(self._address)
         self._versions = VersionReader(settings, self._address, self._pool)
         self._feedback = feedback.FeedbackReader()
+        self._marks = feedback.CatalogueFeedback()
         self._chooser = open_chooser(settings)
         self._sweeper = Sweeper()
         self._examples: list[Example] = []
@@ -92,13 +92,18 @@ class Replica:
         if self._thread.is_alive():
             self._thread.join(5 * _TICK_SECONDS)
 
-    def record_feedback(self, task: str, skills: Sequence[str]) -> Example:
-        example = as_feedback(self.router.library, task, skills)
+    def record_feedback(self, task: str, skills: Sequence[str]) -> Receipt:
+        library = self.router.library
         try:
-            self._pool.run(partial(feedback.append, example=example))
+            return self._pool.run(partial(self._marks.record, library=library, task=task, skills=skills))
         except StoreError as error:
             raise StoreError(f"The feedback was not confirmed as stored; send it again. {error}") from None
-        return example
+
+    def feedback(self) -> list[Mark]:
+        return self._pool.run(partial(self._marks.marks, library=self.router.library))
+
+    def withdraw_feedback(self, reference: str) -> Mark:
+        return self._pool.run(partial(self._marks.withdraw, library=self.router.library, reference=reference))
 
     def _follow(self) -> None:
         while not self._stopping.is_set():
@@ -184,14 +189,3 @@ class Replica:
         if problem != self._problem and not self._stopping.is_set():
             log.warning("%s", problem, exc_info=None if expected else error)
         self._problem = problem
-
-
-def send_feedback(settings: Settings, task: str, skills: Sequence[str]) -> Example:
-    """Store feedback for every replica, with no need of one here."""
-    address = Address.of(settings)
-    with contextlib.closing(Pool(address)) as pool, session(address, _LOADING_PATIENCE) as connection:
-        manifest = versions.manifest_of(connection, versions.current(connection))
-        library, _ = LibraryReader(pool).read(connection, manifest)
-        example = as_feedback(library, task, skills)
-        feedback.append(connection, example)
-    return example

@@ -10,6 +10,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp
 
 from skillsurface.errors import SkillSurfaceError
+from skillsurface.service.feedback_routes import feedback_routes
 from skillsurface.service.guards import Access, guarded
 from skillsurface.service.health_routes import health_routes
 from skillsurface.service.hook_route import hook_routes
@@ -35,6 +36,7 @@ def create_app(service: Service, access: Access) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     api.include_router(task_routes(service))
+    api.include_router(feedback_routes(service))
     api.include_router(hook_routes(service))
     api.include_router(library_routes(service))
     api.include_router(health_routes(service))

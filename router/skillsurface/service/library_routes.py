@@ -16,6 +16,7 @@ from skillsurface.service.requests import MAX_ID_CHARACTERS
 from skillsurface.service.responses import json_response
 from skillsurface.service.state import Service
 from skillsurface.tasks.decisions import summarise
+from skillsurface.tasks.marks import Mark
 
 DEFAULT_PAGE = 100
 MAX_PAGE = 1000
@@ -49,7 +50,7 @@ def library_routes(service: Service) -> APIRouter:
         def page(router: Router) -> dict[str, Any]:
             part = q.casefold()
             found = [skill for skill in router.library.skills if part in skill.id.casefold()]
-            return _page("skills", found, offset, limit)
+            return page_of("skills", found, offset, limit)
 
         return await service.answer(page)
 
@@ -72,7 +73,7 @@ def library_routes(service: Service) -> APIRouter:
         def page(router: Router) -> dict[str, Any]:
             levels = [level] if level else ["error", "warning", "info"]
             found = [d for wanted in levels for d in router.library.diagnostics if d.level == wanted]
-            return _page("diagnostics", found, offset, limit)
+            return page_of("diagnostics", found, offset, limit)
 
         return await service.answer(page)
 
@@ -82,13 +83,13 @@ def library_routes(service: Service) -> APIRouter:
         if not (log := service.decisions):
             raise NotFoundError("Decisions are not logged. Start the server with --log-decisions.")
         return await service.answer(
-            lambda router: summarise(log.read(), router.library).to_json(), service.waiting
+            lambda router: summarise(log.history(router.library), router.library).to_json(), service.waiting
         )
 
     return routes
 
 
-def _page(key: str, items: Sequence[Skill | Diagnostic], offset: int, limit: int) -> dict[str, Any]:
+def page_of(key: str, items: Sequence[Skill | Diagnostic | Mark], offset: int, limit: int) -> dict[str, Any]:
     end = offset + limit
     return {
         key: [item.to_json() for item in items[offset:end]],

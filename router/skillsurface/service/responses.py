@@ -50,6 +50,6 @@ def error_response(status: int, message: str, headers: Mapping[str, str] | None 
 def status_of(error: SkillSurfaceError, method: str) -> int:
     if isinstance(error, TooLargeError):
         return 413
-    if isinstance(error, NotFoundError) and method == "GET":  # elsewhere the body is wrong, not the URL
+    if isinstance(error, NotFoundError) and method != "POST":  # there the body is wrong, not the URL
         return 404
     return 422 if isinstance(error, InputError | SettingsError) else 503

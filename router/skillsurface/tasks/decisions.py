@@ -1,14 +1,17 @@
 """The opt-in log of what was routed where: which skills fire, which never do, and a suite made from it."""
 
 import contextlib
+import functools
 import hashlib
+import heapq
 import logging
 import os
 import threading
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +21,17 @@ from skillsurface.request import Request
 from skillsurface.retrieval.ranking import Example
 from skillsurface.settings import Settings
 from skillsurface.tasks import Journal, Task
+from skillsurface.tasks.locating import claim, locate
+from skillsurface.tasks.origins import Locator, data_files
 
 log = logging.getLogger(__name__)
 
+DECISIONS_FILE = "decisions.jsonl"
 MAX_FILE_BYTES = 32 * 2**20
 """Past this the file becomes the previous one, so the log keeps up to twice as much."""
 MAX_TASK_CHARACTERS = 8_000
 _MAX_UNWRITTEN = 10_000
+_SAMPLED = 200
 _WRITE_EVERY_SECONDS = 0.5
 
 
@@ -42,9 +49,12 @@ class Decision:
 class DecisionLog:
     """`record` never waits for the disk. Between `start` and `close`, a thread writes what it is given."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, settings: Settings | None = None) -> None:
+        """With `settings`, the log is a library's, and follows it when its roots change."""
         self.path = path
-        self._previous = path.with_suffix(".previous.jsonl")
+        self._settings = settings
+        self._unclaimed: Library | None = None
+        self._claimed_version = ""
         self._unwritten: deque[Decision] = deque(maxlen=_MAX_UNWRITTEN)
         self._writing = threading.Lock()
         self._closed = threading.Event()
@@ -52,10 +62,9 @@ class DecisionLog:
 
     @classmethod
     def open(cls, settings: Settings) -> "DecisionLog":
-        folder = settings.library_data
         if settings.store:
-            folder = settings.data / "catalogues" / _short_hash(settings.catalogue)
-        return cls(folder / "decisions.jsonl")
+            return cls(settings.data / "catalogues" / _short_hash(settings.catalogue) / DECISIONS_FILE)
+        return cls(settings.library_data / DECISIONS_FILE, settings)
 
     def start(self) -> None:
         threading.Thread(target=self._keep_writing, name="decisions", daemon=True).start()
@@ -70,16 +79,25 @@ class DecisionLog:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         qualified = tuple(library.get(skill).qualified for skill in selected)
         self._unwritten.append(Decision(now, task[:MAX_TASK_CHARACTERS], qualified, library.version, whole))
+        if self._settings and library.version != self._claimed_version:
+            self._unclaimed, self._claimed_version = library, library.version
 
     def read(self) -> Iterator[Decision]:
         """Oldest first."""
         self._write()
-        for path in (self._previous, self.path):
-            for line, record in Journal(path).numbered():
-                if decision := _decision(record):
-                    yield decision
-                else:
-                    log.warning("%s, line %d is not a decision and was skipped.", path, line)
+        return _read(self.path)
+
+    def history(self, library: Library) -> Iterator[Decision]:
+        """As `read`, with what was logged before the library's roots changed."""
+        if self._settings is None:
+            return self.read()
+        logs = [self.read()]
+        for path in data_files(self._settings, DECISIONS_FILE):
+            if path != self.path:
+                stored = {name for decision in islice(_read(path), _SAMPLED) for name in decision.selected}
+                locator = locate(self._settings, library, path.parent, stored)
+                logs += [_relocated(path, locator)] if locator.is_same_library else []
+        return heapq.merge(*logs, key=lambda decision: decision.time)
 
     def _keep_writing(self) -> None:
         while not self._closed.wait(_WRITE_EVERY_SECONDS):
@@ -92,9 +110,12 @@ class DecisionLog:
                 return
             with contextlib.suppress(OSError):
                 if self.path.stat().st_size > MAX_FILE_BYTES:
-                    os.replace(self.path, self._previous)
+                    os.replace(self.path, _previous(self.path))
             try:
                 Journal(self.path, durable=False).append(*records)
+                if library := self._unclaimed:
+                    self._unclaimed = None
+                    claim(library, self.path.parent, ())
                 self._failing = False
             except StoreError as error:
                 if not self._failing:
@@ -155,6 +176,25 @@ def as_suite(decisions: Iterable[Decision], library: Library, feedback: Iterable
             source = {"labelled_by": "feedback" if prompt in labels else "router"}
             tasks.append(Task(_short_hash(prompt), prompt, gold, extra=source))
     return tasks
+
+
+def _previous(path: Path) -> Path:
+    return path.with_suffix(".previous.jsonl")
+
+
+def _read(path: Path) -> Iterator[Decision]:
+    for part in (_previous(path), path):
+        for line, record in Journal(part).numbered():
+            if decision := _decision(record):
+                yield decision
+            else:
+                log.warning("%s, line %d is not a decision and was skipped.", part, line)
+
+
+def _relocated(path: Path, locator: Locator) -> Iterator[Decision]:
+    """A skill that is gone becomes an empty id, so that no namesake gets its credit."""
+    today = functools.cache(lambda stored: skill.qualified if (skill := locator.find(stored)) else "")
+    return (replace(decision, selected=tuple(map(today, decision.selected))) for decision in _read(path))
 
 
 def _decision(record: dict[str, Any]) -> Decision | None:

@@ -7,9 +7,8 @@ from skillsurface.library import Library
 from skillsurface.request import checked_task
 from skillsurface.retrieval.ranking import Example
 from skillsurface.settings import Settings
-from skillsurface.tasks import FeedbackLog, read_tasks, resolve_gold
-
-FEEDBACK_FILE = "feedback.jsonl"
+from skillsurface.tasks import marks, read_tasks, resolve_gold
+from skillsurface.tasks.feedback import FEEDBACK_FILE as FEEDBACK_FILE
 
 
 def file_examples(settings: Settings, library: Library) -> list[Example]:
@@ -21,10 +20,7 @@ def file_examples(settings: Settings, library: Library) -> list[Example]:
 
 
 def feedback_examples(settings: Settings, library: Library) -> list[Example]:
-    path = settings.library_data / FEEDBACK_FILE
-    if not path.exists():
-        return []
-    return current_examples((Example(task.prompt, task.gold) for task in FeedbackLog(path).read()), library)
+    return marks.as_examples(marks.read_marks(settings, library))
 
 
 def current_examples(stored: Iterable[Example], library: Library) -> list[Example]:
@@ -47,8 +43,6 @@ def qualified_examples(settings: Settings, library: Library) -> list[Example]:
     return [as_feedback(library, each.prompt, each.gold) for each in file_examples(settings, library)]
 
 
-def record_feedback(settings: Settings, library: Library, task: str, skills: Iterable[str]) -> Example:
+def record_feedback(settings: Settings, library: Library, task: str, skills: Iterable[str]) -> marks.Receipt:
     """On disk when it returns. No skills means that none fits."""
-    example = as_feedback(library, task, skills)
-    FeedbackLog(settings.library_data / FEEDBACK_FILE).append(example.prompt, example.gold)
-    return example
+    return marks.record(settings, library, as_feedback(library, task, skills))

@@ -1,12 +1,13 @@
 """What each skill is known to do for each model. A verdict lapses when the skill's text changes."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
 from skillsurface.library import Library
 from skillsurface.settings import Settings
 from skillsurface.tasks.journal import Journal
+from skillsurface.tasks.origins import data_files
 from skillsurface.tasks.records import read_records
 
 VERDICTS_FILE = "verdicts.jsonl"
@@ -25,18 +26,20 @@ class Verdict:
     before: float
     after: float
     tasks: int
+    time: str = field(default="", compare=False)
 
 
 def record(settings: Settings, verdict: Verdict) -> None:
     if verdict.finding != "validated" or verdict not in read(settings):
-        _journal(settings).append(asdict(verdict) | {"time": datetime.now(UTC).isoformat(timespec="seconds")})
+        now = datetime.now(UTC).isoformat(timespec="microseconds")
+        Journal(settings.library_data / VERDICTS_FILE).append(asdict(verdict) | {"time": now})
 
 
 def read(settings: Settings) -> list[Verdict]:
-    """Oldest first."""
-    if not (settings.library_data / VERDICTS_FILE).exists():  # the usual case, and routing is waiting
-        return []
-    return list(read_records(_journal(settings), Verdict))
+    """Oldest first, from every library: a verdict is about a text, wherever that lies."""
+    journals = map(Journal, data_files(settings, VERDICTS_FILE))
+    found = [verdict for journal in journals for verdict in read_records(journal, Verdict)]
+    return sorted(found, key=lambda verdict: verdict.time)
 
 
 def harmful(settings: Settings, library: Library) -> dict[str, list[str]]:
@@ -47,7 +50,3 @@ def harmful(settings: Settings, library: Library) -> dict[str, list[str]]:
         if finding == "hurts" and (skills := [s.qualified for s in library.skills if s.digest == digest]):
             found.setdefault(model, []).extend(skills)
     return found
-
-
-def _journal(settings: Settings) -> Journal:
-    return Journal(settings.library_data / VERDICTS_FILE)

@@ -32,6 +32,7 @@ DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 # A project may be a stranger's clone, so it cannot choose what we download, call or trust.
 _USER_ONLY_TEXTS = ("encoder", "counter", "model", "base_url", "store", "catalogue", "token")
 _USER_ONLY = {*_USER_ONLY_TEXTS, "dense_search", "cache", "data"}
+_LIBRARY_KEYS = ("skills", "skills_of")
 _TRUTHS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "n", "0"), False
 )
@@ -73,44 +74,66 @@ class Settings:
     token: str | None = field(default=None, repr=False)
     cache: Path = field(default_factory=lambda: platformdirs.user_cache_path("skillsurface", False))
     data: Path = field(default_factory=lambda: platformdirs.user_data_path("skillsurface", False))
+    folder: Path | None = None
+    """Where the agent of `skills_of` works. Not itself a setting."""
     given: frozenset[str] = frozenset()
     """The keys that some source has set. Not itself a setting."""
 
     @property
     def library_key(self) -> str:
         """Names the library by its roots, so that its data outlives edits to its skills."""
-        roots = b"\0".join(sorted(os.fsencode(root) for root in self.skills))
-        return hashlib.sha256(roots).hexdigest()[:16]
+        places = (f"{self.skills_of}:{self.folder}",) if self.skills_of else self.skills
+        return hashlib.sha256(b"\0".join(sorted(map(os.fsencode, places)))).hexdigest()[:16]
 
     @property
     def library_cache(self) -> Path:
-        return self.cache / "libraries" / self.library_key
+        """One for all of an agent's projects, which have most of their skills in common."""
+        return self.cache / "libraries" / (self.skills_of or self.library_key)
 
     @property
     def library_data(self) -> Path:
         return self.data / "libraries" / self.library_key
 
 
-def load_settings(*, demo: bool = False, project: Path | None = Path(), **flags: Any) -> Settings:
+def load_settings(
+    *, demo: bool = False, project: Path | None = Path(), folder: Path | None = None, **flags: Any
+) -> Settings:
     """Settings from every source. A flag that is None or empty was not given.
 
     `project` is the folder in which to look for a settings file and default roots; None ignores both.
+    `folder` is where the agent of `skills_of` works, if not in `project`. No settings come from it.
     """
+    given = {key: value for key, value in flags.items() if value not in (None, [], ())}
+    chosen = [f"--{key.replace('_', '-')}" for key in _LIBRARY_KEYS if key in given] + ["--demo"] * demo
+    if len(chosen) > 1:
+        raise SettingsError(f"Give either {chosen[0]} or {chosen[1]}, not both.")
     values = _from_file(user_file(), trusted=True)
     if project is not None and not demo:
-        for key, value in _from_file(project / FILE_NAME, trusted=False).items():
-            values[key] = values.get(key, {}) | value if isinstance(value, dict) else value
-    values |= _from_environment()
-    given = {key: value for key, value in flags.items() if value not in (None, [], ())}
-    values |= {key: _parse(key, value, Path(), "") for key, value in given.items()}
+        from_project = _from_file(project / FILE_NAME, trusted=False)
+        for key, value in from_project.items():
+            if isinstance(value, dict):
+                from_project[key] = values.get(key, {}) | value
+        values = _overlaid(values, from_project)
+    values = _overlaid(values, _from_environment())
+    values = _overlaid(values, {key: _parse(key, value, Path(), "") for key, value in given.items()})
     if demo:
-        if "skills" in given:
-            raise SettingsError("Give either --skills or --demo, not both.")
-        values |= {"skills": (demo_path("skills"),), "overrides": {}}
+        values = _overlaid(values, {"skills": (demo_path("skills"),), "overrides": {}})
+    if "skills_of" in values:
+        if values.get("skills"):
+            raise SettingsError("Both `skills` and `skills_of` are set in one place. Keep one of them.")
+        folder = folder or project
+        return Settings(**values, folder=folder and Path(os.path.realpath(folder)), given=frozenset(values))
     if not values.get("skills") and project is not None:
         roots = [_path(root, project) for root in DEFAULT_ROOTS]
         values["skills"] = tuple(dict.fromkeys(root for root in roots if os.path.isdir(root)))
     return Settings(**values, given=frozenset(values))
+
+
+def _overlaid(weaker: dict[str, Any], stronger: dict[str, Any]) -> dict[str, Any]:
+    """Either way of choosing the library replaces the other."""
+    if any(map(stronger.get, _LIBRARY_KEYS)):
+        weaker = {key: value for key, value in weaker.items() if key not in _LIBRARY_KEYS}
+    return weaker | stronger
 
 
 def user_file() -> Path:

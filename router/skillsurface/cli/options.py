@@ -65,10 +65,11 @@ TASK_HELP = "The user's request, or - to read it from stdin."
 
 def folders_or_store(skills: list[Path] | None, demo: bool, **flags: Any) -> Settings:
     """Folders given by flag win over a store set elsewhere."""
-    if flags.get("store") and (skills or demo):
-        raise InputError("Give either --store, or --skills or --demo, not both.")
+    folders = skills or demo or flags.get("skills_of")
+    if flags.get("store") and folders:
+        raise InputError("Give either --store, or --skills, --skills-of or --demo, not both.")
     settings = load_settings(skills=skills, demo=demo, **flags)
-    return replace(settings, store=None) if skills or demo else settings
+    return replace(settings, store=None) if folders else settings
 
 
 def task_text(argument: str) -> str:

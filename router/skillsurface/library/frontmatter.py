@@ -91,6 +91,14 @@ def split(text: str) -> Sections:
     return Sections(preamble, header, text[closing.end() :].lstrip("\n").rstrip())
 
 
+def body_of(text: str) -> str:
+    """For some agents, a text with no frontmatter is a skill too."""
+    try:
+        return split(text).body
+    except BrokenFileError:
+        return text.strip()
+
+
 def _not_opened(text: str) -> BrokenFileError:
     if re.match(r"\s*```+\w*\n---", text):
         return BrokenFileError("It has no frontmatter outside a code fence. Remove the fence around it.")

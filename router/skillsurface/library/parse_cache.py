@@ -6,13 +6,14 @@ import os
 import sys
 import time
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from skillsurface.library.reader import read_folder
+from skillsurface.library.reader import ParsedFolder, read_folder
 from skillsurface.textfiles import replacing
 
-FORMAT = 3
+FORMAT = 4
 """Raise this when `reader` would read any folder differently."""
 _SETTLED_NS = 2 * 10**9
 """A file this fresh could change again without its timestamp moving, on a coarse file system."""
@@ -31,24 +32,27 @@ class ParseCache:
         self._current: dict[str, CacheEntry] = {}
         self._unsaved = 0
 
-    def is_current(self, directory: str) -> bool:
-        entry = self._known.get(directory)
+    def is_current(self, directory: str, key: str = "") -> bool:
+        """`key` tells apart several parses in one folder."""
+        entry = self._known.get(directory + key)
         if entry is None or entry[0] is None or entry[0] != _fingerprint(directory, entry[1], entry[4]):
             return False
-        self._current[directory] = entry
+        self._current[directory + key] = entry
         return True
 
-    def read(self, directory: str) -> CacheEntry:
+    def read(
+        self, directory: str, key: str = "", parse: Callable[[], ParsedFolder] | None = None
+    ) -> CacheEntry:
         """Call `is_current` first, or the folder is read again."""
-        if entry := self._current.get(directory):
+        if entry := self._current.get(directory + key):
             return entry
         settled = time.time_ns() - _SETTLED_NS
-        parsed = read_folder(directory)
+        parsed = parse() if parse else read_folder(directory)
         # A failure may be a passing one, such as a virus scanner's lock, so it is never remembered.
         fingerprint = (
             _fingerprint(directory, parsed.file, parsed.depends_on, settled) if parsed.fields else None
         )
-        entry = self._current[directory] = (fingerprint, *parsed)
+        entry = self._current[directory + key] = (fingerprint, *parsed)
         self._unsaved += fingerprint is not None
         return entry
 

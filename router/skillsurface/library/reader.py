@@ -9,7 +9,7 @@ from skillsurface.errors import InputError, nearest
 from skillsurface.library import discovery, frontmatter
 from skillsurface.library.frontmatter import BrokenFileError, Frontmatter, canonical
 from skillsurface.library.skill import MAX_NAME, Level, one_line
-from skillsurface.settings import parse_truth
+from skillsurface.settings import Kind, parse_truth
 from skillsurface.textfiles import decode, detect_encoding, read_bytes
 
 MAX_SKILL_BYTES = 2 * 2**20
@@ -90,31 +90,45 @@ def _read_fields(
     if sections.preamble:
         problems.append(("info", "preamble", "Some hosts need `---` on line 1. Remove what is above it.", 1))
 
-    keys = _Keys(header, problems)
+    keys = Keys(header, problems)
     description = keys.description()
     name = keys.name(os.path.basename(directory))
-    files: dict[str, tuple[str, ...]] = dict.fromkeys(discovery.RESOURCE_FOLDERS, ())
     manual_only = bool(keys.truth("disable_model_invocation"))
+    files = read_resources(entries, problems, depends_on)
     for entry in filter(discovery.is_folder, entries):
         if entry.name.lower() in files:
-            listed, unlisted = discovery.list_files(entry, depends_on)
-            files[entry.name.lower()] += listed
-            problems += [("warning", "unlisted-files", why, None) for why in unlisted]
-        elif entry.name == "agents":
-            manual_only |= _forbids_implicit_use(directory, problems, depends_on)
+            continue
+        if entry.name == "agents":
+            manual_only |= forbids_implicit_use(directory, problems, depends_on)
         elif not entry.is_symlink() and os.path.isfile(os.path.join(entry.path, "SKILL.md")):
             message = (
                 f"{entry.name}/SKILL.md counts as part of this skill. Move it out to load it on its own."
             )
             problems.append(("info", "nested-skill", message, None))
-    kind = "workflow" if len(files["templates"]) == 1 else "tool"
     return (
-        *(name, description, digest_of(name, text), kind, keys.truth("autoload")),
+        *(name, description, digest_of(name, text), kind_of(files), keys.truth("autoload")),
         *(keys.text("when_to_use"), manual_only, *files.values(), keys.extra()),
     )
 
 
-class _Keys:
+def read_resources(
+    entries: list[discovery.DirEntry], problems: list[Problem], depends_on: list[str]
+) -> dict[str, tuple[str, ...]]:
+    """The files under each of a skill's resource folders."""
+    files: dict[str, tuple[str, ...]] = dict.fromkeys(discovery.RESOURCE_FOLDERS, ())
+    for entry in filter(discovery.is_folder, entries):
+        if entry.name.lower() in files:
+            listed, unlisted = discovery.list_files(entry, depends_on)
+            files[entry.name.lower()] += listed
+            problems += [("warning", "unlisted-files", why, None) for why in unlisted]
+    return files
+
+
+def kind_of(files: dict[str, tuple[str, ...]]) -> Kind:
+    return "workflow" if len(files["templates"]) == 1 else "tool"
+
+
+class Keys:
     """The frontmatter's known keys, in any letter case and with `-` or `_`."""
 
     def __init__(self, header: Frontmatter, problems: list[Problem]) -> None:
@@ -149,8 +163,8 @@ class _Keys:
                 message = f"It has no description. Change `{typo}:` to `description:`."
             raise BrokenFileError(message, self._line("description"))
         if len(description) > SPEC_DESCRIPTION:
-            length = f"The description has {len(description):,} characters, and hosts cut it"
-            self._warn("description", "long-description", f"{length} at {SPEC_DESCRIPTION:,}. Shorten it.")
+            length = f"The description has {len(description):,} characters, and the spec allows"
+            self._warn("description", "long-description", f"{length} {SPEC_DESCRIPTION:,}. Shorten it.")
         return description
 
     def truth(self, key: str) -> bool | None:
@@ -173,7 +187,7 @@ class _Keys:
         self._problems.append(("warning", code, message, self._line(key)))
 
 
-def _forbids_implicit_use(directory: str, problems: list[Problem], depends_on: list[str]) -> bool:
+def forbids_implicit_use(directory: str, problems: list[Problem], depends_on: list[str]) -> bool:
     """Codex's counterpart of `disable-model-invocation`."""
     depends_on.append("agents")
     path = os.path.join(directory, _POLICY_FILE)

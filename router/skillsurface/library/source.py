@@ -49,7 +49,7 @@ class FolderSource:
         with contextlib.suppress(InputError):
             text = reader.read_text(skill.path, self._encodings.get(skill.path)).text
             if reader.digest_of(skill.name, text) == skill.digest:
-                return frontmatter.split(text).body
+                return frontmatter.body_of(text)
         try:
             if exact:
                 raise InputError("It is gone, or has other text now.")

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from skillsurface.errors import SkillSurfaceError
-from skillsurface.library import FolderLoader, Library
+from skillsurface.library import FolderLoader, Library, skill_roots
 from skillsurface.live import Status, warmed
 from skillsurface.live.memory import Sweeper
 from skillsurface.live.watching import watch_folders
@@ -42,7 +42,7 @@ class LiveFolders:
     def __init__(self, settings: Settings) -> None:
         """Loads the library, so that a bad folder or examples file is an error at once."""
         self._settings = settings
-        self._loader = FolderLoader(settings.skills, settings.library_cache, live=True)
+        self._loader = FolderLoader.of(settings, live=True)
         self._chooser = open_chooser(settings)
         self._closed, self._wake = threading.Event(), threading.Event()
         self._edited, self._unembedded, self._relearn = (threading.Event() for _ in range(3))
@@ -68,7 +68,7 @@ class LiveFolders:
             self.status = Status(ready=True)
             self._sweeper.want()
             self._unembedded.set()
-            watch = partial(watch_folders, self._settings.skills, self._note_edit, self._closed)
+            watch = partial(watch_folders, skill_roots(self._settings), self._note_edit, self._closed)
             for name, work in (("watch", watch), ("reload", self._follow), ("embed", self._embed)):
                 self._threads.append(threading.Thread(target=work, name=name, daemon=True))
                 self._threads[-1].start()

@@ -17,6 +17,8 @@ def watch_folders(roots: Sequence[Path], changed: Callable[[], None], stop: thre
     """Call `changed` after each burst of changes, until `stop` is set or the system will not watch."""
     from watchfiles import watch
 
+    if not roots:  # an agent that has no skills yet
+        return
     try:
         bursts = watch(
             *roots,

@@ -4,7 +4,7 @@ import inspect
 from dataclasses import fields
 
 import skillsurface
-from skillsurface import Example, Prompt, Ranking, Router, SkillSurfaceError, SkillTools, errors
+from skillsurface import Example, Prompt, Ranking, Router, Session, SkillSurfaceError, SkillTools, errors
 
 
 def test_the_exports():
@@ -13,6 +13,7 @@ def test_the_exports():
         "Prompt",
         "Ranking",
         "Router",
+        "Session",
         "SkillSurfaceError",
         "SkillTools",
     ]
@@ -21,13 +22,21 @@ def test_the_exports():
 def test_the_methods_and_their_arguments():
     promised = {
         Router.load: {"roots", "examples", "feedback", "settings"},
-        Router.route: {"task", "top", "history", "for_model"},
-        Router.prompt: {"task", "mode", "budget", "loaded", "history", "for_model"},
+        Router.route: {"task", "top", "history", "for_model", "allow"},
+        Router.prompt: {"task", "mode", "budget", "loaded", "history", "for_model", "allow"},
+        Router.from_skills: {"skills", "examples", "settings"},
+        Router.session: {"state", "mode", "budget", "for_model", "allow"},
+        Session.prompt: {"message"},
+        Session.compacted: set(),
+        Session.to_json: set(),
         Router.show: {"skill_id"},
         Router.index: {"progress"},
         Prompt.for_anthropic: {"instructions"},
         Prompt.for_openai: {"instructions"},
-        SkillTools: {"router", "named", "for_model"},
+        Prompt.for_openai_responses: {"instructions"},
+        SkillTools: {"router", "named", "for_model", "allow"},
+        SkillTools.functions: set(),
+        SkillTools.for_openai_responses: set(),
         SkillTools.call: {"name", "arguments"},
         SkillTools.for_anthropic: set(),
         SkillTools.for_openai: set(),
@@ -44,6 +53,12 @@ def test_the_fields():
         *("system", "turn", "task", "mode", "system_mode", "budget", "tokens", "skills", "selected"),
         *("library_version", "retrieval", "notes"),
     }
+
+
+def test_a_sessions_attributes():
+    session = Router.from_skills([], encoder="none", counter="estimate").session()
+    assert (type(session), type(session.system)) == (Session, str)
+    assert isinstance(session.tools, SkillTools)
 
 
 def test_every_error_has_one_root():

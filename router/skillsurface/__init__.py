@@ -8,15 +8,17 @@ if TYPE_CHECKING:
     from skillsurface.exposure import Prompt
     from skillsurface.retrieval.ranking import Example, Ranking
     from skillsurface.router import Router
+    from skillsurface.session import Session
     from skillsurface.tools import SkillTools
 
-__all__ = ["Example", "Prompt", "Ranking", "Router", "SkillSurfaceError", "SkillTools"]
+__all__ = ["Example", "Prompt", "Ranking", "Router", "Session", "SkillSurfaceError", "SkillTools"]
 
 _HOMES = {
     "Example": "retrieval.ranking",
     "Prompt": "exposure",
     "Ranking": "retrieval.ranking",
     "Router": "router",
+    "Session": "session",
     "SkillSurfaceError": "errors",
     "SkillTools": "tools",
 }

@@ -1,21 +1,32 @@
 """Router: the one place that puts reading, retrieval and exposure together."""
 
+import copy
 import logging
 import os
 import threading
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from skillsurface.arguments import listed, texts, whole_number
 from skillsurface.errors import InputError, ProviderError, SettingsError
-from skillsurface.exposure import RANKED_MODES, Prompt, PromptBuilder, Surfaces, TokenCounter, open_counter
-from skillsurface.library import Library, open_library
+from skillsurface.exposure import (
+    RANKED_MODES,
+    Prompt,
+    PromptBuilder,
+    SentSystem,
+    Surfaces,
+    TokenCounter,
+    open_counter,
+)
+from skillsurface.library import Library, Skill, open_library
+from skillsurface.library.memory import library_from
 from skillsurface.progress import Progress
 from skillsurface.request import Mask, Request, read_request
 from skillsurface.retrieval.config import DEFAULT_CONFIG, RetrievalConfig
 from skillsurface.retrieval.ranking import Example, Ranking, led_by, truncated
+from skillsurface.session import Session
+from skillsurface.session_state import Options
 from skillsurface.settings import Mode, Settings, load_settings, parse_mode
 from skillsurface.tasks import verdicts
 from skillsurface.tasks.examples import feedback_examples, file_examples
@@ -32,6 +43,7 @@ SHORTLIST = 8
 """How many candidates a chooser is shown."""
 _FOR_SERVERS = ("store", "catalogue", "dense_search")
 _FOR_COMMANDS = ("token", "prices", "silence")
+_ALLOW = "`allow` takes a list of skills' ids"
 
 T = TypeVar("T")
 
@@ -70,7 +82,8 @@ class Router:
         self.settings = settings
         self.surfaces = Surfaces(settings.format, settings.load_with)
         self._chooser = chooser
-        self._harmful = harmful
+        self._allowed: frozenset[str] | None = None
+        self._harmful = _Once(lambda: verdicts.harmful(settings, library) if harmful is None else harmful)
         labelled = [
             *(file_examples(settings, library) if examples is None else examples),
             *(feedback_examples(settings, library) if feedback else ()),
@@ -91,26 +104,56 @@ class Router:
 
         With `feedback` it also learns what the commands would. It calls a model only if `model=` names one.
         """
-        examples = listed(examples, Example, "`examples` takes a list of Example(prompt, gold)")
         if roots and "skills" in settings:
             raise InputError("Give the skill folders either as arguments or as `skills`, not both.")
-        _refuse_unused(settings)
+        _refuse_unused("Router.load", settings)
         settings.setdefault("skills", roots)
         resolved = load_settings(**settings)
-        library = open_library(resolved)
+        return cls._open(open_library(resolved), resolved, examples, feedback, settings.get("model"))
+
+    @classmethod
+    def from_skills(
+        cls, skills: Iterable[Mapping[str, Any]], *, examples: Sequence[Example] = (), **settings: Any
+    ) -> "Router":
+        """As `load`, from each skill's `name`, `description` and `body`. Its other keys are frontmatter."""
+        _refuse_unused("Router.from_skills", settings)
+        resolved = replace(load_settings(**settings), skills=(), skills_of=None)
+        if resolved.load_with == "path":
+            raise SettingsError('These skills have no files for a model to read. Use load_with="tool".')
+        library = library_from(skills).with_overrides(resolved.overrides)
+        return cls._open(library, resolved, examples, False, settings.get("model"))
+
+    @classmethod
+    def _open(
+        cls,
+        library: Library,
+        settings: Settings,
+        examples: Sequence[Example],
+        feedback: bool,
+        model: str | None,
+    ) -> "Router":
+        examples = listed(examples, Example, "`examples` takes a list of Example(prompt, gold)")
         if feedback:
-            examples = [*file_examples(resolved, library), *examples]
-        chooser = open_chooser(resolved) if settings.get("model") else None
-        return cls(library, resolved, examples=examples, feedback=feedback, chooser=chooser)
+            examples = [*file_examples(settings, library), *examples]
+        chooser = open_chooser(settings) if model else None
+        return cls(library, settings, examples=examples, feedback=feedback, chooser=chooser)
 
     def route(
-        self, task: str, *, top: int = DEFAULT_TOP, history: Sequence[str] = (), for_model: str | None = None
+        self,
+        task: str,
+        *,
+        top: int = DEFAULT_TOP,
+        history: Sequence[str] = (),
+        for_model: str | None = None,
+        allow: Collection[str] | None = None,
     ) -> Ranking:
         """Select the skills for a task, and rank the best `top`.
 
         `history` is the user's earlier messages. `for_model` withholds skills known to hurt that model.
+        With `allow`, it is as if the library held only the skills with those ids.
         """
-        return self.decide(self.read(task, for_model=for_model), top=top, history=history)[1]
+        router = self.allowing(allow)
+        return router.decide(router.read(task, for_model=for_model), top=top, history=history)[1]
 
     def rank(
         self, task: str, *, top: int = DEFAULT_TOP, history: Sequence[str] = (), for_model: str | None = None
@@ -127,15 +170,29 @@ class Router:
         loaded: Collection[str] = (),
         history: Sequence[str] = (),
         for_model: str | None = None,
+        allow: Collection[str] | None = None,
     ) -> Prompt:
         """The skills part of a request, within `budget` tokens. With no task, only `system`.
 
         `loaded` holds the ids whose bodies the conversation has already; they are not sent again.
         """
-        request, ranking = self.read(task, for_model=for_model, optional=True), None
-        if request.task and self.is_ranked(mode, budget, request.mask):
-            _, ranking = self.search(request, history=history)
-        return self.render(request, ranking, mode=mode, budget=budget, loaded=loaded)
+        router = self.allowing(allow)
+        request = router.read(task, for_model=for_model, optional=True)
+        return router.expose(request, mode=mode, budget=budget, loaded=loaded, history=history)[1]
+
+    def session(
+        self,
+        state: Mapping[str, Any] | None = None,
+        *,
+        mode: str | None = None,
+        budget: int | None = None,
+        for_model: str | None = None,
+        allow: Collection[str] | None = None,
+    ) -> Session:
+        """Start a conversation, or go on with the one whose `to_json` gave `state`, under its options."""
+        used, _ = self._exposure(mode, budget)
+        ids = None if allow is None else tuple(sorted(set(texts(allow, _ALLOW))))
+        return Session(self, Options(None if mode is None else used, budget, ids, for_model), state)
 
     def show(self, skill_id: str) -> str:
         """The text that `/skills:ID` injects."""
@@ -147,6 +204,19 @@ class Router:
         self.retriever.complete(progress)
 
     # The stages, for the doors that need more than one answer to a request.
+
+    def allowing(self, allow: Collection[str] | None) -> "Router":
+        """A router that shares this one's index, but whose `library` has only these skills.
+
+        Every name is looked up in `library`, so no error, note or tool can tell of the others.
+        """
+        if allow is None:
+            return self
+        skills = {skill.id: skill for skill in map(self._allowed_skill, sorted(texts(allow, _ALLOW)))}
+        router = copy.copy(self)
+        router.library = Library(tuple(skills.values()), self.library.source)
+        router._allowed = frozenset(skills)
+        return router
 
     def read(self, task: str | None, *, for_model: str | None = None, optional: bool = False) -> Request:
         mask = self.mask(for_model)
@@ -181,6 +251,23 @@ class Router:
             ranking = self._ask(self._chooser, request, ranking)
         return request, truncated(ranking, top)
 
+    def expose(
+        self,
+        request: Request,
+        *,
+        mode: str | None = None,
+        budget: int | None = None,
+        loaded: Collection[str] = (),
+        history: Sequence[str] = (),
+        sent: SentSystem | None = None,
+    ) -> tuple[Request | None, Prompt]:
+        """The prompt; and the request as it was understood, unless the mode had no use for a ranking."""
+        understood, ranking = None, None
+        used = self._builder.get().mode_used(*self._exposure(mode, budget), request.mask, sent)
+        if request.task and used in RANKED_MODES:
+            understood, ranking = self.search(request, history=history)
+        return understood, self.render(request, ranking, mode=mode, budget=budget, loaded=loaded, sent=sent)
+
     def render(
         self,
         request: Request,
@@ -189,22 +276,20 @@ class Router:
         mode: str | None = None,
         budget: int | None = None,
         loaded: Collection[str] = (),
+        sent: SentSystem | None = None,
     ) -> Prompt:
         ids = self.library.ids_of(texts(loaded, "`loaded` takes a list of skills' ids"))
         ranking = ranking and truncated(ranking, DEFAULT_TOP)
-        return self._builder.get().build(request, ranking, *self._exposure(mode, budget), ids)
-
-    def is_ranked(self, mode: str | None, budget: int | None, mask: Mask) -> bool:
-        """Whether a prompt in this mode holds the router's picks."""
-        return self._builder.get().mode_used(*self._exposure(mode, budget), mask) in RANKED_MODES
+        return self._builder.get().build(request, ranking, *self._exposure(mode, budget), ids, sent)
 
     def mask(self, for_model: str | None = None) -> Mask:
-        return Mask(self.withheld(for_model), for_model)
+        return Mask(self.withheld(for_model), for_model, self._allowed)
 
     def withheld(self, model: str | None) -> frozenset[str]:
         """The skills known to hurt a model, which is named with or without its `provider:`."""
-        known = [name for name in self._hurting if model in (name, name.partition(":")[2])] if model else []
-        return self.library.ids_of(skill for name in known for skill in self._hurting[name])
+        harmful = self._harmful.get() if model else {}
+        known = [name for name in harmful if model in (name, name.partition(":")[2])]
+        return self.library.ids_of(skill for name in known for skill in harmful[name])
 
     @property
     def retriever(self) -> "Retriever":
@@ -214,9 +299,13 @@ class Router:
     def counter(self) -> TokenCounter:
         return self._builder.get().counter
 
-    @cached_property
-    def _hurting(self) -> Mapping[str, Collection[str]]:
-        return verdicts.harmful(self.settings, self.library) if self._harmful is None else self._harmful
+    def _allowed_skill(self, reference: str) -> Skill:
+        """Its error suggests nothing, since that could name a skill that the caller is not allowed."""
+        found = self.library.candidates(reference)
+        if len(found) != 1:
+            problem = "names several skills. Give an id" if found else "is no skill's id"
+            raise InputError(f"{reference[:200]!r} in `allow` {problem}.")
+        return found[0]
 
     def _exposure(self, mode: str | None, budget: int | None) -> tuple[Mode, int | None]:
         if budget is not None:
@@ -226,7 +315,9 @@ class Router:
     def _ask(self, chooser: Chooser, request: Request, ranking: Ranking) -> Ranking:
         ids = dict.fromkeys([*ranking.selected, *(match.id for match in ranking.ranked[:SHORTLIST])])
         try:
-            prompt = self._builder.get().shortlist(request.query, list(map(self.library.get, ids)))
+            prompt = self._builder.get().shortlist(
+                request.query, list(map(self.library.get, ids)), request.mask
+            )
             choice = chooser.choose(self, replace(prompt, retrieval=ranking.retrieval))
             skills = [self.library.get(choice)] if choice else []
             if not all(map(request.mask.offers, skills)):
@@ -261,14 +352,13 @@ def _open_retriever(
     return Retriever(index, examples, config)
 
 
-def _refuse_unused(keywords: Mapping[str, object]) -> None:
+def _refuse_unused(method: str, keywords: Mapping[str, object]) -> None:
     for key in filter(keywords.get, _FOR_SERVERS):
         raise SettingsError(
-            f"Router.load reads folders, and cannot use `{key}`. "
-            "To route over a catalogue, run `skillsurface serve --store URL`."
+            f"{method} cannot use `{key}`. To route over a catalogue, run `skillsurface serve --store URL`."
         )
     for key in filter(keywords.get, _FOR_COMMANDS):
-        log.warning("Router.load does not use `%s`, which is a setting of the commands.", key)
+        log.warning("%s does not use `%s`, which is a setting of the commands.", method, key)
 
 
 class _Once(Generic[T]):

@@ -1,7 +1,7 @@
 """Tools with which a model finds and loads skills, for any tool loop."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -29,6 +29,12 @@ class ToolSpec:
             name: {"type": "string", "description": about} for name, about in self.parameters.items()
         }
         return {"type": "object", "properties": properties, "required": list(self.parameters)}
+
+    @property
+    def docstring(self) -> str:
+        """In Google's style, which every framework reads."""
+        arguments = "".join(f"    {name}: {about}\n" for name, about in self.parameters.items())
+        return f"{self.description}\n\nArgs:\n{arguments}"
 
 
 SEARCH = ToolSpec("search_skills", "Find the skills that fit a task.", {"query": "The task, in plain words."})
@@ -58,14 +64,21 @@ class SkillFinder(Protocol):
 
     def mask(self, for_model: str | None = ...) -> Mask: ...
 
+    def allowing(self, allow: Collection[str] | None) -> "SkillFinder": ...
+
 
 class SkillTools:
     """`named` holds the manual-only skills that the user has asked for; the model gets no others."""
 
     def __init__(
-        self, router: SkillFinder, *, named: Collection[str] = (), for_model: str | None = None
+        self,
+        router: SkillFinder,
+        *,
+        named: Collection[str] = (),
+        for_model: str | None = None,
+        allow: Collection[str] | None = None,
     ) -> None:
-        self._router = router
+        self._router = router.allowing(allow)
         self._named = named
         self._for_model = for_model
 
@@ -77,6 +90,27 @@ class SkillTools:
         """`tools` for `chat.completions.create`."""
         functions = [{"name": s.name, "description": s.description, "parameters": s.schema} for s in SPECS]
         return [{"type": "function", "function": function} for function in functions]
+
+    def for_openai_responses(self) -> list[dict[str, Any]]:
+        """`tools` for `responses.create`."""
+        return [{"type": "function", **tool["function"], "strict": False} for tool in self.for_openai()]
+
+    def functions(self) -> list[Callable[..., str]]:
+        """The tools as plain functions, for a framework to wrap. They answer as `call` does."""
+
+        def search_skills(query: str) -> str:
+            return self.call(SEARCH.name, {"query": query}).text
+
+        def load_skill(skill: str) -> str:
+            return self.call(LOAD.name, {"skill": skill}).text
+
+        def read_skill_file(skill: str, path: str) -> str:
+            return self.call(READ.name, {"skill": skill, "path": path}).text
+
+        functions: list[Callable[..., str]] = [search_skills, load_skill, read_skill_file]
+        for function, spec in zip(functions, SPECS, strict=True):
+            function.__doc__ = spec.docstring
+        return functions
 
     def call(self, name: str, arguments: Mapping[str, object] | str) -> ToolOutput:
         """Answer a model's call. Its mistakes come back as text for it to read, and are never raised."""
@@ -121,9 +155,12 @@ class SkillTools:
         return skill
 
     def _is_offered(self, skill: Skill) -> bool:
-        if skill.id in self._named:
+        if self._was_named(skill):
             return not skill.hidden
         return self._router.mask(self._for_model).offers(skill)
+
+    def _was_named(self, skill: Skill) -> bool:
+        return skill.id in self._named
 
 
 def _values(spec: ToolSpec, arguments: Mapping[str, object] | str) -> list[object]:

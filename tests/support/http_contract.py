@@ -5,7 +5,7 @@ from urllib.parse import quote
 import pytest
 
 from skillsurface import live
-from skillsurface.service import answers
+from skillsurface.service import answers, feedback_routes
 from skillsurface.settings import load_settings
 from support.serving import eventually, serving
 
@@ -105,6 +105,25 @@ class HttpContract:
         )
         assert shaped(why, answers.Explanation)["stage"] == "selected"
 
+    def test_a_session_travels_with_the_client(self, client):
+        def prompt(**fields):
+            return shaped(client.post("/v1/prompt", json=fields), answers.SessionPrompt)
+
+        first = prompt(task="/skills:video-trim this", mode="names", session={})
+        assert "Steps of video-trim." in first["turn"]
+        call = {"name": "load_skill", "arguments": {"skill": "invoice-reader"}, "session": first["session"]}
+        loaded = shaped(client.post("/v1/tool", json=call), answers.ToolOutput)
+        assert "Steps of invoice-reader." in loaded["text"]
+        task = "/skills:video-trim /skills:invoice-reader /skills:会议纪要"
+        again = prompt(task=task, session=loaded["session"], loaded=["会议纪要"])
+        assert (again["mode"], again["system"]) == ("names", first["system"])
+        assert "Steps of" not in again["turn"]
+        for fields, cause in [
+            ({"session": {"version": 99}}, "upgrade"),
+            ({"session": {}, "history": ["a"]}, "both"),
+        ]:
+            assert cause in refused(client.post("/v1/prompt", json=fields), 422)
+
     def test_skills_are_paged(self, client):
         ids, offset = [], 0
         while offset is not None:
@@ -146,7 +165,7 @@ class HttpContract:
         task = "zorble the quarterly flimflam"
         assert selected(client, task) != ["deploy@team-b/deploy"]
         sent = client.post("/v1/feedback", json={"task": task, "gold": ["deploy@team-b/deploy"]})
-        assert shaped(sent, answers.Feedback)["gold"] == ["deploy@team-b/deploy"]
+        assert shaped(sent, feedback_routes.Receipt)["gold"] == ["deploy@team-b/deploy"]
         eventually(lambda: selected(client, task)[:1] == ["deploy@team-b/deploy"])
         assert "nope" in refused(client.post("/v1/feedback", json={"task": task, "gold": ["nope"]}), 422)
 

@@ -15,6 +15,11 @@ from skillsurface.router import Router
 from skillsurface.settings import MODES, load_settings
 
 _MAX_COMPARED = 40
+_REQUEST_PARTS = {
+    "anthropic": Prompt.for_anthropic,
+    "openai": Prompt.for_openai,
+    "openai-responses": Prompt.for_openai_responses,
+}
 
 
 def prompt(
@@ -29,7 +34,8 @@ def prompt(
     ] = None,
     compare: Annotated[bool, Option("--compare", help="Print what each mode costs, not the prompt.")] = False,
     request: Annotated[
-        str | None, Option(metavar="API", help="Print request parts for anthropic or openai, as JSON.")
+        str | None,
+        Option(metavar="API", help="Print request parts as JSON: anthropic, openai or openai-responses."),
     ] = None,
     format: Annotated[
         str | None, Option(metavar="NAME", help="markdown (the default), or xml for <available_skills>.")
@@ -46,8 +52,8 @@ def prompt(
     as_json: options.Json = False,
 ) -> None:
     """Build the skills part of a prompt, inside a token budget. With no task, only its system part."""
-    if request not in (None, "anthropic", "openai"):
-        raise InputError(f"--request takes anthropic or openai, not {request!r}.")
+    if request not in (None, *_REQUEST_PARTS):
+        raise InputError(f"--request takes anthropic, openai or openai-responses, not {request!r}.")
     text = None if task is None else options.task_text(task)
     rendering: dict[str, Any] = {"mode": mode, "budget": budget, "format": format, "load_with": load_with}
     rendering |= {"counter": counter, "base_url": base_url}
@@ -76,7 +82,7 @@ def _print_prompt(built: Prompt, request: str | None, as_json: bool) -> None:
         print_json(built.to_json())
         return
     if request:
-        print_json(built.for_anthropic() if request == "anthropic" else built.for_openai())
+        print_json(_REQUEST_PARTS[request](built))
     else:
         print_text("\n\n".join(filter(None, (built.system, built.turn))))
     tokens = built.tokens

@@ -6,12 +6,14 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import get_args
 
+from skillsurface.errors import InputError
 from skillsurface.exposure.plan import (
     DEFAULT_BUDGET,
     RANKED_MODES,
     Entry,
     Form,
     Materials,
+    SentSystem,
     SystemPlan,
     plan_system,
 )
@@ -26,6 +28,7 @@ from skillsurface.settings import Mode
 
 RUNNERS_UP = 4
 _REMEMBERED_COUNTS = 20_000
+_REMEMBERED_SYSTEMS = 64
 _SURFACES: dict[Form, Surface] = {
     "body": "inline",
     "reminder": "inline",
@@ -42,10 +45,10 @@ class PromptBuilder:
         self._library = library
         self._counts: dict[bytes, int] = {}
         self._materials = Materials(surfaces, self._count, library.body)
-        self._system = lru_cache(maxsize=16)(self._plan_system)
+        self._planned = lru_cache(maxsize=_REMEMBERED_SYSTEMS)(self._plan_system)
 
-    def mode_used(self, mode: Mode, budget: int | None, mask: Mask) -> Mode:
-        system = self._system(mode, budget, mask)
+    def mode_used(self, mode: Mode, budget: int | None, mask: Mask, sent: SentSystem | None = None) -> Mode:
+        system = self._system(mode, budget, mask, sent)
         return "auto" if mode == "auto" else system.mode
 
     def build(
@@ -55,9 +58,10 @@ class PromptBuilder:
         mode: Mode,
         budget: int | None,
         loaded: Collection[str],
+        sent: SentSystem | None = None,
     ) -> Prompt:
         """`ranking` is used only in the modes that call for one."""
-        if ranking is None or self.mode_used(mode, budget, request.mask) not in RANKED_MODES:
+        if ranking is None or self.mode_used(mode, budget, request.mask, sent) not in RANKED_MODES:
             ranking = self._unranked
         others = [match.id for match in ranking.ranked if match.id not in ranking.selected]
         has_picks = set(ranking.selected) - {skill.id for skill in request.named}
@@ -67,25 +71,33 @@ class PromptBuilder:
             runners_up=[self._library.get(other) for other in others[:RUNNERS_UP] if has_picks],
             loaded=loaded,
         )
-        return self._build(request, ranking, mode, budget, wanted)
+        return self._build(request, ranking, mode, budget, wanted, sent)
 
-    def shortlist(self, task: str, skills: Sequence[Skill]) -> Prompt:
+    def shortlist(self, task: str, skills: Sequence[Skill], mask: Mask) -> Prompt:
         """A prompt that lists the candidates as equals, so that none outshines the rest."""
-        return self._build(Request(task), self._unranked, "retrieval", None, Wanted(runners_up=skills))
+        return self._build(
+            Request(task, mask=mask), self._unranked, "retrieval", None, Wanted(runners_up=skills), None
+        )
 
     @property
     def _unranked(self) -> Ranking:
         return Ranking((), (), self._library.version, "lexical")
 
     def _build(
-        self, request: Request, ranking: Ranking, asked: Mode, budget: int | None, wanted: Wanted
+        self,
+        request: Request,
+        ranking: Ranking,
+        asked: Mode,
+        budget: int | None,
+        wanted: Wanted,
+        sent: SentSystem | None,
     ) -> Prompt:
-        system = self._system(asked, budget, request.mask)
-        mode = self.mode_used(asked, budget, request.mask)
+        system = self._system(asked, budget, request.mask, sent)
+        mode = self.mode_used(asked, budget, request.mask, sent)
         budget = budget or (DEFAULT_BUDGET if mode in RANKED_MODES else None)
         turn = plan_turn(wanted, system, budget, self._materials)
         notes = [*request.notes, *ranking.notes, *turn.notes]
-        if mode != asked:
+        if mode == "retrieval" != asked:
             notes.insert(0, f"{asked} does not fit the budget of {budget:,} tokens; using retrieval.")
         shown = _merged([*self._shares(system), *self._shares(turn)])
         overhead = system.tokens + turn.tokens - sum(skill.tokens for skill in shown)
@@ -104,8 +116,24 @@ class PromptBuilder:
             notes=tuple(dict.fromkeys(notes)),
         )
 
+    def _system(self, mode: Mode, budget: int | None, mask: Mask, sent: SentSystem | None) -> SystemPlan:
+        plan = self._planned(mode, budget, mask)
+        if sent is None or sent.text == plan.text:
+            return plan
+        # It shows another version of the library, so nothing is assumed of what it holds.
+        tokens = self._count(sent.text)
+        limit = budget or (DEFAULT_BUDGET if mode in RANKED_MODES or sent.mode != mode else tokens)
+        if tokens > limit:
+            raise InputError(
+                f"This session's `system` takes {tokens:,} tokens, over the budget of {limit:,}. "
+                "Start a new session."
+            )
+        return SystemPlan(sent.mode, (), sent.text, tokens, sent.text)
+
     def _plan_system(self, mode: Mode, budget: int | None, mask: Mask) -> SystemPlan:
-        skills = [skill for skill in self._library.skills if skill.id not in mask.withheld]
+        skills = [
+            skill for skill in filter(mask.allows, self._library.skills) if skill.id not in mask.withheld
+        ]
         return plan_system(skills, mode, budget, self._materials)
 
     def _shares(self, part: SystemPlan | TurnPlan) -> list[tuple[Entry, int]]:

@@ -52,6 +52,14 @@ class SystemPlan:
         return {entry.skill.id: entry.form for entry in self.entries}
 
 
+@dataclass(frozen=True)
+class SentSystem:
+    """A `system` that a conversation has already, and so must keep."""
+
+    text: str
+    mode: Mode
+
+
 def plan_system(skills: Sequence[Skill], mode: Mode, budget: int | None, materials: Materials) -> SystemPlan:
     """The plan for `mode`, or the `retrieval` plan where that does not fit."""
     candidates: tuple[Mode, ...] = () if mode == "retrieval" else (mode,)

@@ -78,10 +78,15 @@ class Prompt:
 
     def for_openai(self, instructions: str = "") -> dict[str, Any]:
         """`messages` for `chat.completions.create`."""
-        system = "\n\n".join(filter(None, (instructions, self.system)))
+        system = self._after(instructions)
         return {
             "messages": ([{"role": "system", "content": system}] if system else []) + self._user_messages()
         }
+
+    def for_openai_responses(self, instructions: str = "") -> dict[str, Any]:
+        """`instructions` and `input` for `responses.create`."""
+        system = self._after(instructions)
+        return ({"instructions": system} if system else {}) | {"input": self._user_messages()}
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -97,6 +102,9 @@ class Prompt:
             "retrieval": self.retrieval,
             "notes": list(self.notes),
         }
+
+    def _after(self, instructions: str) -> str:
+        return "\n\n".join(filter(None, (instructions, self.system)))
 
     def _user_messages(self) -> list[dict[str, str]]:
         return [{"role": "user", "content": self.message}] if self.message else []

@@ -80,6 +80,16 @@ class Prompt(Answer):
     retrieval: Retrieval
 
 
+class SessionPrompt(Prompt):
+    session: dict[str, Any] = Field(description="To send with the next request, as it is.")
+
+
+class ToolOutput(Answer):
+    text: str = Field(description="For the model to read.")
+    is_error: bool = Field(description="Whether the model's call was at fault.")
+    session: dict[str, Any] | None = Field(description="Null unless the request had one.")
+
+
 class Compared(BaseModel):
     id: str
     kind: Kind
@@ -162,11 +172,6 @@ class Diagnostic(BaseModel):
 
 class Diagnostics(Page):
     diagnostics: list[Diagnostic]
-
-
-class Feedback(Answer):
-    prompt: str
-    gold: list[str] = Field(description="As stored, in the qualified form.")
 
 
 class Fired(BaseModel):

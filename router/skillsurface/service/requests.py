@@ -1,6 +1,6 @@
 """The bodies that the API takes."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -10,6 +10,7 @@ from skillsurface.settings import Mode
 MAX_BATCH = 256
 MAX_HISTORY = 200
 MAX_IDS = 1000
+MAX_ALLOWED = 100_000
 MAX_ID_CHARACTERS = 2000
 MAX_BUDGET = 2**31 - 1
 MAX_COMPARED_BUDGET = 1_000_000
@@ -38,6 +39,14 @@ Loaded = Annotated[
 ForModel = Annotated[
     str | None, Field(max_length=200, description="Withhold the skills known to hurt this model.")
 ]
+Allow = Annotated[
+    list[SkillId] | None,
+    Field(max_length=MAX_ALLOWED, description="The only skills that exist for this caller. By default, all."),
+]
+SessionState = Annotated[
+    dict[str, Any] | None,
+    Field(description="`{}` starts a conversation. To go on, send the `session` of the last answer."),
+]
 
 
 class Body(BaseModel):
@@ -49,6 +58,7 @@ class RouteRequest(Body):
     top: Top = DEFAULT_TOP
     history: History = Field(default_factory=list)
     for_model: ForModel = None
+    allow: Allow = None
 
 
 class BatchTask(Body):
@@ -73,6 +83,7 @@ class BatchRequest(Body):
     )
     top: Top = DEFAULT_TOP
     for_model: ForModel = None
+    allow: Allow = None
 
 
 class PromptRequest(Body):
@@ -82,6 +93,16 @@ class PromptRequest(Body):
     loaded: Loaded = Field(default_factory=list)
     history: History = Field(default_factory=list)
     for_model: ForModel = None
+    allow: Allow = None
+    session: SessionState = None
+
+
+class ToolRequest(Body):
+    name: str = Field(max_length=200, description="`search_skills`, `load_skill` or `read_skill_file`.")
+    arguments: dict[str, Any] | str = Field(description="As the model gave them: an object, or its JSON.")
+    for_model: ForModel = None
+    allow: Allow = None
+    session: SessionState = None
 
 
 class CompareRequest(Body):
@@ -92,6 +113,7 @@ class CompareRequest(Body):
     loaded: Loaded = Field(default_factory=list)
     history: History = Field(default_factory=list)
     for_model: ForModel = None
+    allow: Allow = None
 
 
 class ExplainRequest(Body):
@@ -101,6 +123,7 @@ class ExplainRequest(Body):
     budget: int | None = Field(None, ge=1, le=MAX_BUDGET)
     history: History = Field(default_factory=list)
     for_model: ForModel = None
+    allow: Allow = None
 
 
 class FeedbackRequest(Body):

@@ -1,16 +1,17 @@
 """Routes that take a task."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from skillsurface.audit.explain import explain
+from skillsurface.audit.explain import Explanation, explain
 from skillsurface.errors import InputError
 from skillsurface.router import Router
-from skillsurface.service import answers, requests
-from skillsurface.service.comparison import compare
+from skillsurface.service import answers, feedback_routes, requests
+from skillsurface.service.comparison import Comparison, compare
 from skillsurface.service.responses import json_response
 from skillsurface.service.state import Service
 from skillsurface.service.workers import WorkerPool
@@ -37,22 +38,27 @@ def task_routes(service: Service) -> APIRouter:
         answer = service.stamped({"results": results}, router)
         return await pool.run(partial(json_response, answer), admitted=True)
 
-    @routes.post("/v1/prompt", response_model=answers.Prompt)
+    @routes.post("/v1/prompt", response_model=answers.SessionPrompt | answers.Prompt)
     async def prompt(body: requests.PromptRequest) -> Response:
-        """Build the skills part of a prompt, inside a token budget. Nothing is kept between calls."""
+        """Build the skills part of a prompt, inside a token budget. The server keeps no state."""
         return await service.answer(partial(_prompt, service, body))
+
+    @routes.post("/v1/tool", response_model=answers.ToolOutput)
+    async def tool(body: requests.ToolRequest) -> Response:
+        """Answer a model's call of a skill tool. The model's mistakes come back as text for it to read."""
+        return await service.answer(partial(_tool, body))
 
     @routes.post("/v1/compare", response_model=answers.Comparison)
     async def compare_modes(body: requests.CompareRequest) -> Response:
         """The prompt in every mode, and why skills are left out. It is not logged as a decision."""
-        return await service.answer(lambda router: compare(router, **dict(body)).to_json())
+        return await service.answer(partial(_report, compare, body))
 
     @routes.post("/v1/explain", response_model=answers.Explanation)
     async def explain_skill(body: requests.ExplainRequest) -> Response:
         """Why a skill did or did not fire on a task, and what would change that."""
-        return await service.answer(lambda router: explain(router, **dict(body)).to_json())
+        return await service.answer(partial(_report, explain, body))
 
-    @routes.post("/v1/feedback", response_model=answers.Feedback)
+    @routes.post("/v1/feedback", response_model=feedback_routes.Receipt)
     async def feedback(body: requests.FeedbackRequest) -> Response:
         """Say which skill was right. It is stored durably before the answer, and learned from just after."""
 
@@ -61,8 +67,7 @@ def task_routes(service: Service) -> APIRouter:
             understood, ranking = router.search(request, history=body.history)
             if not ranking.selected:
                 understood = next(request.interpretations(router.library, body.history))
-            example = service.live.record_feedback(understood.standalone, body.gold)
-            return {"prompt": example.prompt, "gold": example.gold}
+            return service.live.record_feedback(understood.standalone, body.gold).to_json()
 
         return await service.answer(record, service.waiting)
 
@@ -74,8 +79,9 @@ def _routing_pool(service: Service) -> WorkerPool:
 
 
 def _route(service: Service, body: requests.RouteRequest, router: Router) -> dict[str, Any]:
-    request = router.read(body.task, for_model=body.for_model)
-    request, ranking = router.decide(request, top=body.top, history=body.history)
+    allowed = router.allowing(body.allow)
+    request = allowed.read(body.task, for_model=body.for_model)
+    request, ranking = allowed.decide(request, top=body.top, history=body.history)
     service.decided(router, request, ranking.selected)
     return ranking.to_json()
 
@@ -83,10 +89,12 @@ def _route(service: Service, body: requests.RouteRequest, router: Router) -> dic
 def _route_some(
     service: Service, router: Router, body: requests.BatchRequest, start: int
 ) -> list[dict[str, Any]]:
-    results = []
+    results, allowed = [], router.allowing(body.allow)
     for position, task in enumerate(body.tasks[start : start + _BATCH_STEP], start + 1):
         try:
-            request, ranking = router.decide(router.read(task.prompt, for_model=body.for_model), top=body.top)
+            request, ranking = allowed.decide(
+                allowed.read(task.prompt, for_model=body.for_model), top=body.top
+            )
         except InputError as error:
             raise type(error)(f"Task {position}: {error}") from error
         service.decided(router, request, ranking.selected)
@@ -95,8 +103,37 @@ def _route_some(
 
 
 def _prompt(service: Service, body: requests.PromptRequest, router: Router) -> dict[str, Any]:
-    request, ranking = router.read(body.task, for_model=body.for_model, optional=True), None
-    if request.task and router.is_ranked(body.mode, body.budget, request.mask):
-        understood, ranking = router.search(request, history=body.history)
-        service.decided(router, understood, ranking.selected)
-    return router.render(request, ranking, mode=body.mode, budget=body.budget, loaded=body.loaded).to_json()
+    state = {}
+    if body.session is None:
+        allowed = router.allowing(body.allow)
+        request = allowed.read(body.task, for_model=body.for_model, optional=True)
+        understood, prompt = allowed.expose(
+            request, mode=body.mode, budget=body.budget, loaded=body.loaded, history=body.history
+        )
+    elif body.history:
+        raise InputError("A session keeps its own history. Send `session` or `history`, not both.")
+    else:
+        session = router.session(
+            body.session, mode=body.mode, budget=body.budget, for_model=body.for_model, allow=body.allow
+        )
+        session.mark_loaded(body.loaded)
+        understood, prompt = session.expose(body.task)
+        state = {"session": session.to_json()}
+    if understood:
+        service.decided(router, understood, prompt.selected)
+    return prompt.to_json() | state
+
+
+def _tool(body: requests.ToolRequest, router: Router) -> dict[str, Any]:
+    session = router.session(body.session, for_model=body.for_model, allow=body.allow)
+    output = session.tools.call(body.name, body.arguments)
+    state = None if body.session is None else session.to_json()
+    return output._asdict() | {"session": state, "notes": session.take_notes()}
+
+
+def _report(
+    make: Callable[..., Comparison | Explanation],
+    body: requests.CompareRequest | requests.ExplainRequest,
+    router: Router,
+) -> dict[str, Any]:
+    return make(router.allowing(body.allow), **body.model_dump(exclude={"allow"})).to_json()

@@ -1,4 +1,4 @@
-"""One chat protocol over the Anthropic API and OpenAI-compatible servers. The SDKs load on first use."""
+"""One chat protocol over Anthropic, OpenAI, compatible servers and agent commands. SDKs load on first use."""
 
 from skillsurface.models.chat import (
     DEFAULT_MAX_TOKENS,

@@ -1,5 +1,6 @@
 """From `--model` and `--base-url` to a client. Nothing is sent until the client is used."""
 
+import logging
 import os
 from urllib.parse import urlsplit
 
@@ -9,6 +10,8 @@ from skillsurface.models.chat import ChatModel
 from skillsurface.models.responses_api import ResponsesModel
 from skillsurface.models.transport import Api, Endpoint
 
+log = logging.getLogger(__name__)
+
 # A small model on a CPU takes minutes to read a long prompt.
 DEFAULT_TIMEOUT = 600.0
 DEFAULT_RETRIES = 3
@@ -16,6 +19,7 @@ _COUNTER_TIMEOUT = 30.0
 _APIS = {"anthropic": anthropic_api.API} | dict.fromkeys(
     ("openai", "openai-responses", "openai-chat"), openai_api.API
 )
+_AGENT = "agent"
 _OPENAI_HOSTS = (".openai.com", ".openai.azure.com")
 
 
@@ -26,8 +30,14 @@ def connect(
     timeout: float = DEFAULT_TIMEOUT,
     retries: int = DEFAULT_RETRIES,
 ) -> ChatModel:
-    """A client for `anthropic:NAME` or `openai:NAME`. `timeout` is in seconds, for each attempt."""
+    """A client for a `--model`. `timeout` is in seconds, for each attempt."""
     provider, model = _parse(spec)
+    if provider == _AGENT:
+        from skillsurface.models.agent_model import AgentModel
+
+        if base_url:
+            log.warning("%s uses the agent's own server, not the base URL.", spec)
+        return AgentModel(model, timeout)
     endpoint = Endpoint(provider, model, _base_url(_APIS[provider], base_url), timeout, retries)
     if provider == "anthropic":
         return anthropic_api.AnthropicModel(endpoint)
@@ -39,7 +49,8 @@ def connect(
 
 def server_address(spec: str, base_url: str | None = None) -> str | None:
     """Where `connect` would send requests, in one spelling and with no login. None is the provider's own."""
-    if (address := _base_url(_APIS[_parse(spec)[0]], base_url)) is None:
+    provider, _ = _parse(spec)
+    if provider == _AGENT or (address := _base_url(_APIS[provider], base_url)) is None:
         return None
     parts = urlsplit(address)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2].lower()).geturl()
@@ -58,12 +69,13 @@ def anthropic_counter(model_name: str, base_url: str | None = None) -> anthropic
 
 def _parse(spec: str) -> tuple[str, str]:
     provider, _, model = spec.strip().partition(":")
-    if provider in _APIS and model:
+    known = [*_APIS, _AGENT]
+    if provider in known and model:
         return provider, model
-    hint = did_you_mean(provider, _APIS) if model else ""
+    hint = did_you_mean(provider, known) if model else ""
     raise SettingsError(
-        f"The model {spec!r} must be written anthropic:NAME or openai:NAME "
-        f"(the second serves any OpenAI-compatible server).{hint}"
+        f"The model {spec!r} must be written anthropic:NAME, openai:NAME (for any OpenAI-compatible "
+        f"server too), agent:claude or agent:codex.{hint}"
     )
 
 

@@ -32,6 +32,10 @@ _TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re
 _NO_MODEL = re.compile(
     r"model_not_found|(invalid|unknown) model|model .{0,80}not (found|exist)", re.IGNORECASE
 )
+_NO_LOGIN = re.compile(
+    r"\b40[13]\b|log(ged)? ?in|sign in|authenticat|api[ _]key|environment variable", re.IGNORECASE
+)
+_PLAN_USED = re.compile(r"(usage|session|weekly|your) limit|quota", re.IGNORECASE)
 _MAX_DETAIL = 300
 
 
@@ -55,6 +59,20 @@ def error_for_status(
     if should_retry != "false" and (status in (408, 409, 429) or status >= 500):
         return TransientProviderError(busy, status, _retry_after(headers))
     return ProviderError(f"{who} rejected the request {said}.")
+
+
+def error_for_agent(command: str, detail: str) -> ProviderError:
+    """The error for a failure that an agent reports, in words alone and after its own retries."""
+    who, said = f"agent:{command}", f"({' '.join(detail.split())[:_MAX_DETAIL]})"
+    if _TOO_LONG.search(detail):
+        return ContextLimitError(f"{who} cannot read a prompt this long {said}. Lower the budget.")
+    if _PLAN_USED.search(detail) or _NO_MONEY.search(detail):
+        return FatalProviderError(f"{who} has reached its usage limit {said}. Go on once that resets.")
+    if _NO_LOGIN.search(detail):
+        return FatalProviderError(f"{who} is not logged in {said}. Run `{command}`, and log in.")
+    if _NO_MODEL.search(detail):
+        return FatalProviderError(f"{who} has no such model {said}. Check --model.")
+    return ProviderError(f"{who} failed {said}.")
 
 
 def server_message(body: Any) -> str | None:

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillsurface.errors import InputError, NotFoundError, TooLargeError
-from skillsurface.tasks import Task, files, read_suite, read_tasks, resolve_gold, write_csv, write_tasks
+from skillsurface.tasks import Task, files, read_suite, read_tasks, resolve_gold, rows, write_csv, write_tasks
 
 TASKS = [
     Task("a", "Résumé the call, briefly", ("coach",)),
@@ -190,6 +190,20 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 10)
     with pytest.raises(TooLargeError):
         read_tasks(save(tmp_path, "a.jsonl", JSONL))
+
+
+ROW = {"a.jsonl": '{"prompt":"a","gold":[]}\n', "a.yaml": "- {prompt: a, gold: []}\n", "a.csv": "a,\n"}
+
+
+@pytest.mark.parametrize("name", [*ROW, "a.json"])
+def test_too_many_rows_are_refused_before_the_rest_is_parsed(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(files, "MAX_ROWS", 5)
+    monkeypatch.setattr(rows, "MAX_ROWS", 5)
+    head, tail = {"a.csv": ("prompt,gold\n", ""), "a.json": ("[", "]")}.get(name, ("", ""))
+    row = ROW.get(name, '{"prompt":"a","gold":[]},')
+    assert len(read_tasks(save(tmp_path, name, head + (row * 5).removesuffix(",") + tail))) == 5
+    with pytest.raises(TooLargeError, match=f"{name}: it is over the limit of 5 tasks"):
+        read_tasks(save(tmp_path, name, head + row * 8 + '"broken\n{['))
 
 
 def test_exported_cells_never_become_formulas(tmp_path):

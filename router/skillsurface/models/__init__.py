@@ -15,4 +15,4 @@ from skillsurface.models.chat import (
 )
 from skillsurface.models.connection import anthropic_counter, connect, server_address
 from skillsurface.models.failures import ContextLimitError, FatalProviderError, TransientProviderError
-from skillsurface.models.usage import Prices, Usage, cost, prices_for
+from skillsurface.models.usage import Prices, Usage, cost, how_to_price, prices_for

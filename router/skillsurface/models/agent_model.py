@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from skillsurface.errors import ProviderError, SettingsError, did_you_mean
+from skillsurface.errors import SettingsError, did_you_mean
 from skillsurface.models.agents import AGENTS, AgentError
 from skillsurface.models.chat import DEFAULT_MAX_TOKENS, Message, Reply, Tool
 from skillsurface.models.failures import FatalProviderError, TransientProviderError, error_for_agent
@@ -37,7 +37,9 @@ class AgentModel:
         program = shutil.which(self._command)
         # Windows looks in the working folder first, which may be a stranger's clone.
         if program is None or not os.path.isabs(program):
-            raise SettingsError(f"{self.name} needs the `{self._command}` command on PATH. Install it, and log in.")
+            raise SettingsError(
+                f"{self.name} needs the `{self._command}` command on PATH. Install it, and log in."
+            )
         self._agent, self._program, self._timeout = AGENTS[self._command], program, timeout
         self._model = [f"--model={model}"] if model else []
 

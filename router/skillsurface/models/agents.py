@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -99,7 +98,9 @@ class Codex:
         items = [event["item"] for event in events if event["type"] == "item.completed"]
         texts = ["", *(item["text"] for item in items if item["type"] == "agent_message")]
         used = events[-1]["usage"]
-        tokens = usage(used["input_tokens"], used["output_tokens"], {"cached_tokens": used.get("cached_input_tokens")})
+        tokens = usage(
+            used["input_tokens"], used["output_tokens"], {"cached_tokens": used.get("cached_input_tokens")}
+        )
         return Reply(texts[-1].replace(self._JOINED, "$"), usage=tokens)
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
+from skillsurface.settings import user_file
+
 Prices = Mapping[str, float]
 """Dollars per million tokens, under the names of Usage's fields."""
 
@@ -33,6 +35,11 @@ class Usage:
 def prices_for(model: str, prices: Mapping[str, Prices]) -> Prices | None:
     """The prices of `provider:NAME`, listed under that or under NAME alone."""
     return prices.get(model, prices.get(model.partition(":")[2]))
+
+
+def how_to_price(model: str) -> str:
+    """Names the user's file, since `--demo` reads no project's."""
+    return f'In {user_file()}, under [prices."{model}"], set input and output in dollars per million tokens.'
 
 
 def cost(usage: Usage, prices: Prices | None) -> float | None:

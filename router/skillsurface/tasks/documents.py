@@ -1,21 +1,42 @@
 """Rows, with their line numbers, from JSON Lines, JSON and YAML."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from skillsurface.errors import InputError
-from skillsurface.tasks.rows import Row, field_of, plain_name
+from skillsurface.tasks.rows import Row, check_row_count, field_of, plain_name
 
-_LIST_KEYS = ("tasks", "examples", "evals", "queries", "tests")  # what a document may wrap its tasks in
+# What a document may wrap its tasks in: one of the first kind, and any of the second.
+_LIST_KEYS = ("tasks", "examples", "evals", "evaluations", "queries", "tests")
+_TRIGGER_LISTS = {
+    "trigger_evals": None,
+    "should_trigger": True,
+    "should_trigger_prompts": True,
+    "should_not_trigger": False,
+    "should_not_trigger_prompts": False,
+}
+_YAML_ITEM = re.compile(r"^ *-(?=\s)", re.MULTILINE)
+_SKIPPER = json.JSONDecoder(strict=False)
 _GAP = re.compile(r"(?:[\s,\x1e]+|(?:#|//)[^\n]*)*")
-_ONE_LINE_TASK = re.compile(rf"""\{{(?![^\n]*"(?:{"|".join(_LIST_KEYS)})")[ \t]*\S""")
+_ONE_LINE_TASK = re.compile(
+    rf"""\{{(?![^\n]*"(?:{"|".join([*_LIST_KEYS, *_TRIGGER_LISTS])})"\s*:\s*\[)[ \t]*\S"""
+)
 
 
 def json_rows(text: str) -> Iterator[Row]:
     """Objects one after another, or in a list, bare or wrapped."""
-    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats)
+    seen = itertools.count(1)
+
+    def as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        # Counted while they are decoded, since a whole list is decoded before its first row is yielded.
+        if not pairs or any(field_of(key) == "prompt" for key, _ in pairs):
+            check_row_count(next(seen))
+        return _without_repeats(pairs)
+
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=as_object)
     position, line = _past_gap(text, 0), 1
     counted = 0
 
@@ -26,16 +47,18 @@ def json_rows(text: str) -> Iterator[Row]:
 
     while position < len(text):
         value, end = _decode(decoder, text, position, line_at(position))
-        key = _list_key(value)
-        if key is None and not isinstance(value, list):
+        lists = _lists(value)
+        if not lists:
             yield Row(line, value)
-        else:
-            opening = re.compile(rf'"{re.escape(key)}"\s*:\s*\[' if key else r"\[").search(text, position)
+        for key, items in lists.items():
+            opening = re.compile(rf'"{re.escape(key)}"\s*:\s*\[' if key else r"\[").search(
+                text, position, end
+            )
             position = opening.end() if opening else position
-            for item in value[key] if key else value:
+            for item in items:
                 position = _past_gap(text, position)
-                yield Row(line_at(position), item, _subject(value))
-                position = decoder.raw_decode(text, position)[1] if opening else position
+                yield _row(line_at(position), item, value, key)
+                position = _SKIPPER.raw_decode(text, position)[1] if opening else position
         position = _past_gap(text, end)
 
 
@@ -69,16 +92,24 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _list_key(value: Any) -> str | None:
+def _lists(value: Any) -> dict[str, list[Any]]:
+    """A document's lists of tasks, by key and in order. A bare list has an empty key."""
+    if isinstance(value, list):
+        return {"": value}
     if not isinstance(value, dict) or any(field_of(key) == "prompt" for key in value):
-        return None
-    return next(
-        (key for key in value if plain_name(key) in _LIST_KEYS and isinstance(value[key], list)), None
-    )
+        return {}
+    lists = {key: items for key, items in value.items() if isinstance(items, list)}
+    first = next((key for key in lists if plain_name(key) in _LIST_KEYS), None)
+    return {key: items for key, items in lists.items() if key == first or plain_name(key) in _TRIGGER_LISTS}
+
+
+def _row(line: int, item: Any, document: Any, key: str) -> Row:
+    return Row(line, item, _subject(document), _TRIGGER_LISTS.get(plain_name(key)))
 
 
 def _subject(wrapper: Any) -> str | None:
-    name = (wrapper.get("skill_name") or wrapper.get("skill")) if isinstance(wrapper, dict) else None
+    fields = {plain_name(key): value for key, value in wrapper.items()} if isinstance(wrapper, dict) else {}
+    name = fields.get("skill_name") or fields.get("skill")
     return name.strip() if isinstance(name, str) else None
 
 
@@ -86,17 +117,24 @@ def yaml_rows(text: str) -> Iterator[Row]:
     """A list of tasks, bare or wrapped, or one task in each document."""
     import yaml
 
+    # Counted first, since YAML takes minutes to parse what would then be refused.
+    if first := _YAML_ITEM.search(text):
+        check_row_count(text.count(f"\n{first[0]} "))
+    check_row_count(text.count("\n---\n"))
     try:
         for node in yaml.compose_all(text, yaml.SafeLoader):
             # Aliases let a small file stand for a huge one.
             value = _plain(node, allowance=[10 * len(text) + 100_000])
-            if key := _list_key(value):
-                node = next(items for name, items in node.value if name.value == key)  # noqa: PLW2901
-            if key or isinstance(value, list):
-                for item_node, item in zip(node.value, value[key] if key else value, strict=True):
-                    if item is not None:
-                        yield Row(item_node.start_mark.line + 1, item, _subject(value))
-            elif value is not None:
+            lists = _lists(value)
+            for key, items in lists.items():
+                held = next((inner for name, inner in node.value if name.value == key), None) if key else node
+                lines = (each.start_mark.line + 1 for each in held.value) if held else itertools.repeat(1)
+                yield from (
+                    _row(n, item, value, key)
+                    for n, item in zip(lines, items, strict=False)
+                    if item is not None
+                )
+            if not lists and value is not None:
                 yield Row(node.start_mark.line + 1, value)
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if "scanning" in (error.context or "") else None

@@ -1,16 +1,18 @@
 """Read and write task files, whatever their format."""
 
+import itertools
 import json
 import logging
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from skillsurface.errors import InputError, TooLargeError
 from skillsurface.tasks.documents import json_rows, yaml_rows
-from skillsurface.tasks.rows import Row, join_skills, to_task
+from skillsurface.tasks.evals import is_eval_file, is_trigger_file, merge_triggers, subject_of
+from skillsurface.tasks.rows import MAX_ROWS, Row, check_row_count, join_skills, to_task
 from skillsurface.tasks.tables import table_rows, write_csv
 from skillsurface.tasks.task import Task, resolve_gold
 from skillsurface.textfiles import Decoded, decode, read_text, write_text
@@ -21,16 +23,14 @@ MAX_FILE_BYTES = 64 * 2**20
 _YAML = (".yaml", ".yml")
 _TABLES = (".csv", ".tsv")
 _JSON = (".jsonl", ".ndjson", ".json")
-_TRIGGER_WORDS = re.compile(
-    r"(?:^|[-_. ])(?:triggers?(?:[-_. ](?:evals?|tests?|queries))?|eval[-_ ](?:set|queries))$|^evals?$",
-    re.IGNORECASE,
-)
+SUFFIXES = _JSON + _YAML + _TABLES
+_NOT_THE_USERS = (".", "~$", "__MACOSX", "node_modules")
 
 
 def read_tasks(path: str | Path, *, labelled: bool = True) -> list[Task]:
     """The tasks in a file, in a folder of files, or on stdin if `path` is `-`.
 
-    JSON Lines, JSON, YAML, CSV, TSV and skill-creator trigger files are understood. Unless
+    JSON Lines, JSON, YAML, CSV, TSV and skills' eval files are understood. Unless
     `labelled`, labels are neither needed nor read. A bad row raises InputError with its line.
     """
     if str(path) == "-":
@@ -49,9 +49,17 @@ def read_suite(paths: Iterable[str | Path], resolve: Callable[[str], str]) -> li
         if not found:
             raise InputError(f'{path}: it holds no tasks. Write lines like {{"prompt": "...", "gold": []}}.')
         for task in found:
-            if (first := tasks.setdefault(task.id, task)) is not task:
+            first = tasks.get(task.id)
+            if first and (first == task or not task.tested):
                 raise InputError(f"{task.source}: the id {task.id!r} is also at {first.source}; change one.")
+            free = free_id(task.id, tasks)  # each list of evals counts from 1
+            tasks[free] = replace(task, id=free) if first else task
     return resolve_gold(tasks.values(), resolve)
+
+
+def free_id(wanted: str, taken: Container[str]) -> str:
+    numbered = (f"{wanted}~{number}" for number in itertools.count(2))
+    return next(each for each in itertools.chain([wanted], numbered) if each not in taken)
 
 
 def write_tasks(path: Path, tasks: Iterable[Task]) -> None:
@@ -90,10 +98,13 @@ def _read_stdin() -> Decoded:
 def _parse(decoded: Decoded, name: str, path: Path | None, *, labelled: bool) -> list[Task]:
     if decoded.guessed:
         log.warning("%s is not UTF-8; it was read as %s.", name, decoded.guessed)
-    file_skill = _tested_skill(path) if path else None
+    file_skill = subject_of(path) if path else None
     prefix = f"{path.stem}-" if path else ""
     try:
-        rows = list(_rows(decoded.text, path.suffix.lower() if path else ""))
+        rows = list(itertools.islice(_rows(decoded.text, path.suffix.lower() if path else ""), MAX_ROWS + 1))
+        check_row_count(len(rows))
+    except TooLargeError as error:
+        raise TooLargeError(f"{name}: {error}.") from error
     except InputError as error:
         raise InputError(f"{name}, {error}.") from error
     tasks = []
@@ -125,42 +136,33 @@ def _rows(text: str, suffix: str) -> Iterator[Row]:
     return json_rows(text) if suffix in _JSON else table_rows(text)
 
 
-def _tested_skill(path: Path) -> str | None:
-    """The skill that a trigger file is about: the one it lies in, or is named after, or its folder is."""
-    folders = path.absolute().parents[:2]
-    for folder in folders:
-        if (folder / "SKILL.md").is_file():
-            return folder.name
-    names = (path.stem, *(folder.name.removesuffix("-workspace") for folder in folders))
-    return next(filter(None, (_TRIGGER_WORDS.sub("", name) for name in names)), None)
+def data_files(folder: Path) -> list[Path]:
+    """The files under a folder that are in a format for tasks."""
+    return [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.suffix.lower() in SUFFIXES
+        and file.is_file()
+        and not any(part.startswith(_NOT_THE_USERS) for part in file.relative_to(folder).parts)
+    ]
 
 
 def _read_folder(folder: Path, *, labelled: bool) -> list[Task]:
-    files = [
-        file
-        for file in sorted(folder.rglob("*"))
-        if file.suffix.lower() in _JSON + _YAML + _TABLES
-        and file.is_file()
-        and not any(part.startswith((".", "~$", "__MACOSX")) for part in file.relative_to(folder).parts)
-    ]
-    if any(folder.rglob("SKILL.md")):  # a library: its other data files are not tasks
-        files = [file for file in files if re.search("trigger|eval[-_](set|queries)", file.stem.lower())]
+    files = data_files(folder)
+    # In a library, or among waza's suites, other data files are not tasks.
+    is_mixed = any(folder.rglob("SKILL.md")) or any(file.name == "trigger_tests.yaml" for file in files)
+    files = [file for file in files if is_eval_file(file) or not is_mixed]
     if not files:
-        raise InputError(f"{folder}: it holds no task files (.jsonl, .json, .yaml, .csv) or trigger files.")
-    tasks = []
+        raise InputError(f"{folder}: it holds no task files (.jsonl, .json, .yaml, .csv) or eval files.")
+    tasks: list[Task] = []
     for file in files:
         inside = "".join(f"{part}/" for part in file.relative_to(folder).parts[:-1])
-        tasks += [replace(task, id=inside + task.id) for task in read_tasks(file, labelled=labelled)]
-    return _merge_triggers(tasks)
-
-
-def _merge_triggers(tasks: list[Task]) -> list[Task]:
-    """Fold "not this skill" into the other task with the same prompt, which siblings' files often share."""
-    keepers = {task.prompt: index for index, task in enumerate(tasks) if task.avoid}
-    keepers |= {task.prompt: index for index, task in enumerate(tasks) if task.gold}
-    merged = dict(enumerate(tasks))
-    for index, task in enumerate(tasks):
-        if task.avoid and not task.gold and (keeper := keepers[task.prompt]) != index:
-            del merged[index]
-            merged[keeper] = replace(merged[keeper], avoid=merged[keeper].avoid + task.avoid)
-    return list(merged.values())
+        try:
+            tasks += [replace(task, id=inside + task.id) for task in read_tasks(file, labelled=labelled)]
+        except InputError as error:
+            if not is_mixed or is_trigger_file(file):
+                raise
+            log.warning("%s The file was left out.", error)  # every harness has an evals.json of its own
+        if len(tasks) > MAX_ROWS:
+            raise TooLargeError(f"{folder}: it is over the limit of {MAX_ROWS:,} tasks; split it.")
+    return merge_triggers(tasks)

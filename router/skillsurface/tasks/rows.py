@@ -1,25 +1,29 @@
 """From one row of any format to a Task: which names a field goes by, and what it may hold."""
 
+import functools
 import json
 import re
 import unicodedata
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from skillsurface.errors import InputError, nearest
+from skillsurface.errors import InputError, TooLargeError, nearest
 from skillsurface.settings import parse_truth
 from skillsurface.tasks.task import Task
+
+MAX_ROWS = 100_000
 
 # A row may hold several of a field's names, as in `task,prompt`. The earliest here wins.
 _NAMES = {
     "id": ("id", "task_id"),
-    "prompt": ("prompt", "query", "request", "question", "task"),
+    "prompt": ("prompt", "query", "request", "question", "task", "input"),
     "gold": ("gold", "gold_skill", "gold_skills", "expected_skill", "expected_skills", "skill", "skills"),
     "avoid": ("avoid",),
     "answer": ("answer",),
-    "should_trigger": ("should_trigger",),
+    "should_trigger": ("should_trigger", "skill_should_trigger"),
 }
 _SKILL_SEPARATOR = re.compile(r"[;|,\n]")
+_ABOUT_TRIGGERING = re.compile(r"trig|activat|invo[kc]|negative|^should_", re.IGNORECASE)
 _EXAMPLE = '{"prompt": "...", "gold": ["skill-name"]}'
 
 
@@ -28,14 +32,31 @@ class Row(NamedTuple):
     fields: Any
     skill: str | None = None
     """The skill that the enclosing document says it tests."""
+    should_trigger: bool | None = None
+    """What the name of the enclosing list says."""
 
 
+class Subject(NamedTuple):
+    """The skill that a file's place or name says it tests."""
+
+    name: str
+    certain: bool
+    """Whether a row with no label of its own can be taken as a task for that skill."""
+
+
+def check_row_count(count: int) -> None:
+    if count > MAX_ROWS:
+        raise TooLargeError(f"it is over the limit of {MAX_ROWS:,} tasks; split it")
+
+
+@functools.lru_cache(maxsize=1024)
 def plain_name(key: object) -> str:
     """`Should Trigger` and `shouldTrigger` as `should_trigger`."""
-    words = re.sub(r"(?<=[a-z]{3})(?=[A-Z][a-z])", " ", str(key)).casefold()
+    words = re.sub(r"(?:(?<=[a-z]{3})|(?<=Not))(?=[A-Z][a-z])", " ", str(key)).casefold()
     return "_".join(re.findall(r"[^\W_]+", words))
 
 
+@functools.lru_cache(maxsize=1024)
 def field_of(key: object) -> str | None:
     """The field of a task that this key or column heading names, if any."""
     name = plain_name(key)
@@ -49,16 +70,23 @@ def join_skills(names: tuple[str, ...]) -> str:
     return "; ".join(names)
 
 
-def to_task(row: Row, *, default_id: str, source: str, labelled: bool, file_skill: str | None) -> Task:
-    """Raises InputError with a clause that says what is wrong. `file_skill` is a trigger file's subject."""
-    if not isinstance(row.fields, Mapping):
+def to_task(row: Row, *, default_id: str, source: str, labelled: bool, file_skill: Subject | None) -> Task:
+    """Raises InputError with a clause that says what is wrong."""
+    is_bare = row.should_trigger is not None and isinstance(row.fields, str)
+    if not (is_bare or isinstance(row.fields, Mapping)):
         raise InputError(f"a task should look like {_EXAMPLE}, not {_brief(row.fields)}")
-    known, extra = _sort_fields(row.fields)
+    known, extra = _sort_fields({"prompt": row.fields} if is_bare else row.fields)
     prompt = _prompt(known, extra)
-    gold, avoid = _labels(known, extra, row.skill or file_skill) if labelled else ((), ())
+    subjects = tuple(dict.fromkeys(filter(None, [row.skill, file_skill and file_skill.name])))
+    if row.should_trigger is not None:
+        known.setdefault("should_trigger", row.should_trigger)
+    elif (row.skill or (file_skill and file_skill.certain)) and _is_unlabelled(known, extra):
+        known["should_trigger"] = True
+    gold, avoid = _labels(known, extra, subjects[:1]) if labelled else ((), ())
+    tested = () if "should_trigger" not in known or known.get("gold") else subjects
     given_id = default_id if known.get("id") in (None, "") else known["id"]
     answer = None if known.get("answer") in (None, "") else _text(known["answer"])
-    return Task(_text(given_id).strip(), prompt, gold, avoid, answer, extra, source, given_id)
+    return Task(_text(given_id).strip(), prompt, gold, avoid, answer, extra, source, given_id, tested)
 
 
 def _sort_fields(fields: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -83,8 +111,14 @@ def _prompt(known: dict[str, Any], extra: dict[str, Any]) -> str:
     return prompt
 
 
+def _is_unlabelled(known: dict[str, Any], extra: dict[str, Any]) -> bool:
+    """A label that is there under a name we do not know may well be "no", so it must not pass for none."""
+    labels = known.keys() & {"gold", "avoid", "should_trigger"}
+    return not labels and not any(map(_ABOUT_TRIGGERING.search, extra))
+
+
 def _labels(
-    known: dict[str, Any], extra: dict[str, Any], subject: str | None
+    known: dict[str, Any], extra: dict[str, Any], subject: tuple[str, ...]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     gold, avoid = _skills(known.get("gold")), _skills(known.get("avoid"))
     if "should_trigger" in known:
@@ -93,11 +127,13 @@ def _labels(
             raise InputError(
                 f"'should_trigger' should be true or false, not {_brief(known['should_trigger'])}"
             )
-        tested = gold or ((subject,) if subject else ())
+        tested = gold or subject
         if not tested:
             raise InputError("nothing says which skill it tests; name the file after the skill")
         return (tested, avoid) if triggers else ((), tested + avoid)
     if "gold" not in known and not avoid:
+        if unknown := next(filter(_ABOUT_TRIGGERING.search, extra), None):
+            raise InputError(f"{unknown!r} is not understood; give 'should_trigger', or 'gold'")
         raise InputError(
             f"it has no 'gold'{_misspelt('gold', extra)}; list the right skills, or give [] if none fits"
         )

@@ -29,9 +29,9 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
 
 def table_rows(text: str) -> Iterator[Row]:
     """The rows under the header, which is the line that names the most of a task's fields."""
-    lines = io.StringIO(text).readlines()
-    start, separator = _find_header(lines)
-    records = _records(lines[start:], separator, first_line=start + 1)
+    start, separator = _find_header(list(itertools.islice(_lines(text), _HEADER_SEARCH_LINES)))
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    records = _records(itertools.islice(_lines(text), start, None), separator, first_line=start + 1)
     _, header = next(records)
     names = [plain_name(heading) for heading in header]
     for name in names:
@@ -54,7 +54,7 @@ def table_rows(text: str) -> Iterator[Row]:
 def _find_header(lines: list[str]) -> tuple[int, str]:
     declared = re.match(r'"?sep=([^"\n])', lines[0], re.IGNORECASE) if lines else None
     best, found = 0, None
-    for index, line in enumerate(lines[:_HEADER_SEARCH_LINES]):
+    for index, line in enumerate(lines):
         for separator in (declared[1] if declared else "") + _SEPARATORS:
             cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
             fields = {field_of(cell) for cell in cells} - {None}
@@ -68,14 +68,19 @@ def _find_header(lines: list[str]) -> tuple[int, str]:
     return found
 
 
-def _records(lines: list[str], separator: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
+
+
+def _records(lines: Iterable[str], separator: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
     """Each record with the line on which it starts."""
-    csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    parsed, raw = itertools.tee(lines)
+    reader = csv.reader(parsed, delimiter=separator, skipinitialspace=True)
     done = 0
     for cells in reader:
-        if reader.line_num > done + 1 or lines[done].count('"') % 2:
-            _check_quotes(lines[done : reader.line_num], separator, first_line + done)
+        record = list(itertools.islice(raw, reader.line_num - done))
+        if len(record) > 1 or record[0].count('"') % 2:
+            _check_quotes(record, separator, first_line + done)
         yield first_line + done, [cell.strip() for cell in cells]
         done = reader.line_num
 

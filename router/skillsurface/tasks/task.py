@@ -1,5 +1,6 @@
 """One task, and the skills that are right or wrong for it."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -25,6 +26,12 @@ class Task:
     """Where the task was written, for messages: `suite.csv, line 4`."""
     given_id: Any = field(default=None, compare=False)
     """The id with the JSON type that it had in the file, for echoing back."""
+    tested: tuple[str, ...] = field(default=(), compare=False)
+    """For a row of an eval file, what may be the name of the skill that it tests, likeliest first."""
+
+    @property
+    def is_model_written(self) -> bool:
+        return self.extra.get("labelled_by") == "model"
 
     @property
     def needs_no_skill(self) -> bool:
@@ -52,7 +59,7 @@ def resolve_gold(tasks: Iterable[Task], resolve: Callable[[str], str]) -> list[T
         found = []
         for name in names:
             try:
-                found.append(resolve(name))
+                found.append(_first_known(task.tested if name in task.tested else (name,), resolve))
             except InputError as error:
                 # Only now is it certain that "none" is not some skill's name.
                 if name.casefold() not in _WORDS_FOR_NO_SKILL:
@@ -60,3 +67,23 @@ def resolve_gold(tasks: Iterable[Task], resolve: Callable[[str], str]) -> list[T
         return tuple(dict.fromkeys(found))
 
     return [replace(task, gold=ids(task, task.gold), avoid=ids(task, task.avoid)) for task in tasks]
+
+
+def model_written_note(tasks: Iterable[Task]) -> str:
+    """The sentence that a report owes its reader if a model wrote any of its tasks; else empty."""
+    written = [task.is_model_written for task in tasks]
+    if not any(written):
+        return ""
+    share = "The tasks are" if all(written) else f"{sum(written):,} of the {len(written):,} tasks are"
+    return f"{share} model-written, so scores on people's own messages may be lower."
+
+
+def _first_known(names: tuple[str, ...], resolve: Callable[[str], str]) -> str:
+    """An eval file often keeps its skill's old name."""
+    try:
+        return resolve(names[0])
+    except InputError:
+        for other in names[1:]:
+            with contextlib.suppress(InputError):
+                return resolve(other)
+        raise

@@ -1,35 +1,74 @@
-"""Give a follow-up such as "do that again" the request that it refers to."""
+"""Tell a follow-up such as "do that again" from a new subject."""
 
 import re
-from collections.abc import Sequence
+from enum import Enum
+
+from skillsurface.request.needs import VERBS
 
 MAX_HISTORY = 6
 _MAX_LENGTH = 240
-_MAX_BARE_WORDS = 8
+_FRAGMENT_WORDS = 7
 
-_REFERS_BACK = re.compile(
-    r"\b(?:again|same|redo|repeat|retry|rerun|likewise|ditto|another one|once more|one more"
-    r"|(?:do|try|run|make) (?:it|that|this|them)|next one|other one)\b"
-    r"|再来|再做|再试|再試|同样|同樣|重新|もう一度|同じ|다시|nochmal|noch einmal|otra vez|de nuevo|encore",
+_FILLERS = (
+    r"(?:(?:ok|okay|great|good|nice|perfect|cool|thanks|yes|no|hmm|now|and|but|also|then|actually|please|just"
+    r"|maybe|can[ ]you|could[ ]you|let's)\b[\s,.!]{0,3}){0,5}"
+)
+_REPEATS = re.compile(
+    rf"""(?:^|[.,;!?][ ]){_FILLERS}(?:
+            (?:do|try|run)[ ]
+            (?:(?:it|that|this|them)[ ](?:again|for|with|on|to|in|once|one|too|but)|again|the[ ]same)
+          | (?:redo|repeat|retry|rerun)(?:[ ](?:it|that|this|them|for|with|on|but)|\W*$)
+          | (?:the[ ])?same(?:[ ](?:thing|again|for|with|but|here|please|to|on|in|as|deal)|\W*$)
+          | again | likewise | ditto | once[ ]more | one[ ]more(?![ ](?:thing|question))
+          | (?:do[ ])?(?:another|the[ ]next|next|the[ ]other)[ ]one
+        )\b
+      | 再来|再做|再试|再試|同样|同樣|もう一度|同じ|다시
+      | nochmal|noch[ ]einmal|otra[ ]vez|de[ ]nuevo|lo[ ]mismo""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_REFINES = re.compile(
+    rf"{_FILLERS}(?:(?:make|keep) (?:it|that|them) |(?:a (?:bit|little)|slightly|much|even|way) )?"
+    r"(?:(?:short|long|small|bigg|larg|simpl|fast|slow|tight|clear|bright|dark|loud|quiet|friendli|punchi)er\b"
+    r"|(?:more|less|fewer|too) \w+)",
     re.IGNORECASE,
 )
-_MAY_REFER_BACK = re.compile(r"\b(?:as well|too\W*$|(?:what|how) about|(?:now|and) for)\b", re.IGNORECASE)
+_FRAGMENT = re.compile(rf"{_FILLERS}(?:in|into|for|with|without|to|as|on|from|at|only|this time)\b", re.I)
+_MAY_CONTINUE = re.compile(
+    rf"^{_FILLERS}(?:(?:what|how) about|(?:make|keep|change|shorten|expand|rewrite|do) (?:it|that|them))\b"
+    r"|^(?:and|now) (?:the |\S+(?: \S+)?$)|\b(?:as well|too|again|instead)[ .!]*(?:please\W*)?$"
+    r"|\bthe same way\b|重新",
+    re.IGNORECASE,
+)
+_ASKS = re.compile(r"\b(?:what|who|when|where|which|why|how)\b(?! about)", re.IGNORECASE)
+_ACKNOWLEDGING = frozenset(
+    """yes yeah yep no nope ok okay sure fine thanks thank you thx ty cheers great good nice cool perfect
+    awesome lgtm looks sounds that this it s is was worked works go ahead on continue proceed please do
+    done got very much a lot job all for now today me to right exactly""".split()  # noqa: SIM905
+)
 
 
-def earlier_requests(task: str, history: Sequence[str]) -> list[str | None]:
-    """What the task may follow up, the likeliest first; None for nothing. `history` is oldest first."""
-    if not (history and _is_follow_up(task)):
-        return [None]
-    requests = list(filter(_is_request, reversed(history[-MAX_HISTORY:])))
-    # "How about a brine?" may well open a subject of its own.
-    return [*requests, None] if _REFERS_BACK.search(task) else [None, *requests]
+class Follows(Enum):
+    NO = "no"
+    MAYBE = "maybe"
+    """"How about a brine?" may well open a subject of its own."""
+    YES = "yes"
 
 
-def _is_follow_up(message: str) -> bool:
-    return len(message) <= _MAX_LENGTH and bool(
-        _REFERS_BACK.search(message) or _MAY_REFER_BACK.search(message)
-    )
+def follows(words: str) -> Follows:
+    if len(words) > _MAX_LENGTH or is_acknowledgement(words):
+        return Follows.NO
+    if _REPEATS.search(words):
+        return Follows.YES
+    if _ASKS.search(words):
+        return Follows.NO
+    each = re.findall(r"[\w.'-]+", words.lower())
+    if len(each) <= _FRAGMENT_WORDS:
+        # "In utils.py, rename x" opens like a fragment, and then makes a request of its own.
+        has_request = any(clause.split(" ")[0] in VERBS for clause in words.lower().split(", ")[1:])
+        if _REFINES.match(words) or (_FRAGMENT.match(words) and not has_request):
+            return Follows.YES if VERBS.isdisjoint(each[1:]) else Follows.MAYBE
+    return Follows.MAYBE if _MAY_CONTINUE.search(words) else Follows.NO
 
 
-def _is_request(message: str) -> bool:
-    return bool(message.strip()) and (len(message.split()) > _MAX_BARE_WORDS or not _is_follow_up(message))
+def is_acknowledgement(words: str) -> bool:
+    return len(words) <= _MAX_LENGTH and _ACKNOWLEDGING.issuperset(re.findall(r"\w+", words.lower()))

@@ -6,6 +6,7 @@ Scores are absolute: no signal is standardised over the library, so they mean th
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 import numpy as np
 
@@ -82,7 +83,8 @@ def retrieve(
         sides.append(_nearest(index.vectors, query.vector, count, among))
     if among is not None:
         include = list(set(include).intersection(among.tolist()))
-    chosen = set(include).union(*(side.tolist() for side in sides)).difference(exclude)
+    gathered = set[int]().union(*(side.tolist() for side in sides))
+    chosen = {*include, *filterfalse(index.corpus.is_set_aside, gathered)}.difference(exclude)
     numbers = np.array(sorted(chosen), np.intp)
 
     signals = {name: scores[numbers] for name, scores in lexical.items()}
@@ -133,4 +135,7 @@ def _term_weights(lookup: Lookup, emphasis: Scores, size: float, documents: int)
 def _name_shares(index: Index, query: Query, numbers: Numbers) -> Scores:
     """How much of each name the task holds."""
     names = index.words.names(numbers)
-    return np.asarray((query.places[names] >= 0).sum(axis=1) / np.maximum(np.count_nonzero(names, axis=1), 1))
+    return np.asarray(
+        np.append(query.strengths, 0)[query.places[names]].sum(axis=1)
+        / np.maximum(np.count_nonzero(names, axis=1), 1)
+    )

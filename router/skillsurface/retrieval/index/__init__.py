@@ -10,4 +10,5 @@ from skillsurface.retrieval.index.index import Index, IndexCache
 from skillsurface.retrieval.index.lexical import LexicalIndex, Scores
 from skillsurface.retrieval.index.quantisation import Codes
 from skillsurface.retrieval.index.segments import SegmentStore
+from skillsurface.retrieval.index.stuffing import is_stuffed
 from skillsurface.retrieval.index.vocabulary import Vocabulary

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import repeat
 from typing import Any
 
@@ -10,8 +11,10 @@ from numpy.typing import NDArray
 
 from skillsurface.errors import StoreError
 from skillsurface.library import Library, Skill
+from skillsurface.library.set_aside import why_set_aside
 from skillsurface.retrieval.index.document import Document, read_document
 from skillsurface.retrieval.index.segments import Segment
+from skillsurface.retrieval.index.spelling import Speller
 
 Numbers = NDArray[np.intp]
 
@@ -38,11 +41,15 @@ class Corpus:
         self.skills: list[Skill] = []
         self.numbers: dict[str, int] = {}
         self._copies: dict[int, list[Skill]] = {}
+        self._set_aside: dict[int, bool] = {}
         for skill in library.skills:
             if skill.routable:
                 number = self.numbers.setdefault(skill.digest, len(self.skills))
                 if number == len(self.skills):
                     self.skills.append(skill)
+                elif why_set_aside(library, self.skills[number]) and not why_set_aside(library, skill):
+                    self._copies.setdefault(number, []).append(self.skills[number])
+                    self.skills[number] = skill
                 else:
                     self._copies.setdefault(number, []).append(skill)
 
@@ -51,6 +58,16 @@ class Corpus:
 
     def skills_of(self, number: int) -> list[Skill]:
         return [self.skills[number], *self._copies.get(number, ())]
+
+    def is_set_aside(self, number: int) -> bool:
+        """Whether it is picked only by name. It is indexed all the same, as a catalogue serves any system."""
+        if number not in self._set_aside:
+            self._set_aside[number] = bool(why_set_aside(self.library, self.skills[number]))
+        return self._set_aside[number]
+
+    @cached_property
+    def speller(self) -> Speller:
+        return Speller(self.skills)
 
     def numbers_of(self, skills: Iterable[Skill]) -> list[int]:
         """Those that are not routable have none."""

@@ -17,8 +17,10 @@ from skillsurface.retrieval.index.encoders import Encoder, Vector, unit
 from skillsurface.retrieval.index.quantisation import Codes
 from skillsurface.retrieval.index.segments import Segment, SegmentStore
 
-FORMAT = 2
-"""Raise this when any document would get other vectors."""
+FORMAT = 3
+"""Raise this when any document would get other vectors, as it would from another revision of a model."""
+OLDEST_COMPARABLE = 2
+"""From this format on, vectors lie in today's space. A catalogue that holds them can still be served."""
 _CHECKPOINT = 256
 _SEGMENT_ROWS = 20_000
 _MAX_SMALL_SEGMENTS = 12

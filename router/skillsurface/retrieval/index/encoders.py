@@ -65,6 +65,11 @@ class QueryEmbedding:
             phrases.append(sum(words[start : len(words) - width + 1 + start] for start in range(width)))
         return cls(unit(np.vstack(windows).mean(axis=0)), unit(np.vstack(phrases)), floor)
 
+    def beside(self, paste: "QueryEmbedding", weight: float) -> "QueryEmbedding":
+        """With a paste that counts for `weight`, from 0 to 1."""
+        phrases = np.vstack([self.phrases, np.float32(weight) * paste.phrases])
+        return QueryEmbedding(unit(self.whole + weight * paste.whole), phrases, self.floor)
+
     def cosines(self, vectors: Vector) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """With the whole and with the best phrase, on a scale where unrelated is 0."""
         both = np.array([vectors @ self.whole, (vectors @ self.phrases.T).max(axis=1)], np.float64)
@@ -81,6 +86,9 @@ class Encoder(Hashable, Protocol):
         """One text at a time: under int8, a vector would depend on the others in its batch."""
 
     def read(self, task: str) -> QueryEmbedding: ...
+
+    def knows(self, word: str) -> bool:
+        """Whether the word is common enough to be one token, and so is no typo."""
 
 
 class OnnxEncoder:
@@ -114,6 +122,9 @@ class OnnxEncoder:
         return QueryEmbedding.of(
             [self._states(ids[len(ids) * n // count : len(ids) * (n + 1) // count]) for n in range(count)]
         )
+
+    def knows(self, word: str) -> bool:
+        return self._tokenizer.token_to_id(word) is not None
 
     def _ids(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(_encodable(text), add_special_tokens=False).ids)
@@ -155,18 +166,27 @@ class SentenceTransformerEncoder:
                 return embedding
         return QueryEmbedding(whole, whole[None], self._floor)
 
+    def knows(self, word: str) -> bool:
+        with self._lock:
+            tokenize = getattr(self._model.tokenizer, "tokenize", None)
+            return tokenize is not None and len(tokenize(word)) == 1
+
 
 class CachingEncoder:
     def __init__(self, encoder: Encoder) -> None:
         self.name = encoder.name
         self._encode = lru_cache(_CACHED_TEXTS)(encoder.encode)
         self._read = lru_cache(_CACHED_TEXTS)(encoder.read)
+        self._knows = encoder.knows
 
     def encode(self, text: str) -> Vector:
         return self._encode(text)
 
     def read(self, task: str) -> QueryEmbedding:
         return self._read(task)
+
+    def knows(self, word: str) -> bool:
+        return self._knows(word)
 
 
 def load_encoder(name: str, cache: Path | None = None) -> Encoder | None:

@@ -8,9 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from skillsurface.errors import ProviderError
+from skillsurface.settings import DEFAULT_ENCODER
 
 log = logging.getLogger(__name__)
 
+REVISIONS = {DEFAULT_ENCODER: "751bff37182d3f1213fa05d7196b954e230abad9"}
+"""Pinned, since another revision's vectors would not be comparable with those already stored."""
 _RETRY_SECONDS = 600
 
 
@@ -30,7 +33,7 @@ def fetch(repository: str, files: Sequence[str], failure: Path | None = None) ->
 
     log.warning("Downloading %s. This happens once.", repository, extra={"label": "note"})
     try:
-        return [Path(hf_hub_download(repository, file)) for file in files]
+        return [Path(hf_hub_download(repository, file, revision=REVISIONS.get(repository))) for file in files]
     except Exception as error:  # the hub's errors share no root with those of its HTTP client
         if failure:
             with contextlib.suppress(OSError):
@@ -45,8 +48,8 @@ def cached(repository: str, files: Sequence[str]) -> list[Path]:
     hub = os.environ.get("HF_HUB_CACHE") or os.environ.get("HUGGINGFACE_HUB_CACHE") or Path(home, "hub")
     folder = Path(os.path.expandvars(os.path.expanduser(hub)), f"models--{repository.replace('/', '--')}")
     try:
-        snapshot = folder / "snapshots" / (folder / "refs" / "main").read_text("utf-8").strip()
+        revision = REVISIONS.get(repository) or (folder / "refs" / "main").read_text("utf-8").strip()
     except (OSError, UnicodeDecodeError):
         return []
-    paths = [snapshot / file for file in files]
+    paths = [folder / "snapshots" / revision / file for file in files]
     return paths if all(map(os.path.isfile, paths)) else []

@@ -11,6 +11,7 @@ from skillsurface.retrieval.index import dense, lexical
 from skillsurface.retrieval.index.corpus import Corpus
 from skillsurface.retrieval.index.dense import DenseIndex, Vectors
 from skillsurface.retrieval.index.encoders import CachingEncoder, Encoder, load_encoder
+from skillsurface.retrieval.index.hub import REVISIONS
 from skillsurface.retrieval.index.lexical import LexicalIndex
 from skillsurface.retrieval.index.segments import SegmentStore
 from skillsurface.retrieval.ranking import Retrieval
@@ -78,4 +79,4 @@ def _model_key(name: str) -> str:
     folder = Path(os.path.expanduser(name))
     files = sorted(folder.glob("**/*.*")) if os.path.isdir(folder) else []
     states = "".join(f" {file.stat().st_mtime_ns}" for file in files if file.suffix in _WEIGHT_SUFFIXES)
-    return hashlib.sha256(f"{name}{states}".encode()).hexdigest()[:12]
+    return hashlib.sha256(f"{name}{REVISIONS.get(name, '')}{states}".encode()).hexdigest()[:12]

@@ -13,7 +13,7 @@ from skillsurface.retrieval.index.corpus import Corpus, MappedSegment, Numbers, 
 from skillsurface.retrieval.index.document import Document, read_document
 from skillsurface.retrieval.index.segments import Segment, SegmentStore
 
-FORMAT = 5
+FORMAT = 6
 """Raise this when any document would get other postings."""
 _MAX_SMALL_SEGMENTS = 8
 

@@ -1,4 +1,4 @@
-"""`metadata.triggers`: example requests, indexed apart from the rest of a skill's text.
+"""Triggers: example requests, indexed apart from the rest of a skill's text.
 
 They have no length penalty, so that one more example never weakens the others.
 """

@@ -8,6 +8,7 @@ from skillsurface.request.needs import VERBS
 MAX_HISTORY = 6
 _MAX_LENGTH = 240
 _FRAGMENT_WORDS = 7
+_BARE_WORDS = 8
 
 _FILLERS = (
     r"(?:(?:ok|okay|great|good|nice|perfect|cool|thanks|yes|no|hmm|now|and|but|also|then|actually|please|just"
@@ -55,7 +56,7 @@ class Follows(Enum):
 
 
 def follows(words: str) -> Follows:
-    if len(words) > _MAX_LENGTH or is_acknowledgement(words):
+    if len(words) > _MAX_LENGTH or _acknowledges(words):
         return Follows.NO
     if _REPEATS.search(words):
         return Follows.YES
@@ -70,5 +71,11 @@ def follows(words: str) -> Follows:
     return Follows.MAYBE if _MAY_CONTINUE.search(words) else Follows.NO
 
 
-def is_acknowledgement(words: str) -> bool:
+def is_request(words: str) -> bool:
+    """Whether a later message can follow these words up."""
+    is_bare = len(words.split(maxsplit=_BARE_WORDS)) <= _BARE_WORDS
+    return not (_acknowledges(words) or (is_bare and follows(words) is Follows.YES))
+
+
+def _acknowledges(words: str) -> bool:
     return len(words) <= _MAX_LENGTH and _ACKNOWLEDGING.issuperset(re.findall(r"\w+", words.lower()))

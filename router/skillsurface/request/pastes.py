@@ -32,9 +32,9 @@ _QUOTED_WORDS = 4
 """Fewer are a name or a term."""
 # A quotation is often a request or a symptom, passed on. With these it is material to work on.
 _ABOUT_WORDING = re.compile(
-    r"\b(?:gramma\w+|spell\w*|typos?|punctuat\w+|proofread|re(?:phrase|word|name|place)|translate|sentence|wording"
-    r"|phrase|(?:many|count the) (?:words|letters|characters)|capitali[sz]e|(?:upper|lower) ?case|tone|rhymes?|mean"
-    r"|sounds?|polite|formal|titled?|subject|heading|headline|slogan|saying)\b|翻译|语法",
+    r"\b(?:gramma\w+|spell\w*|typos?|punctuat\w+|proofread|re(?:phrase|word|name|place)|translate"
+    r"|sentence|wording|phrase|(?:many|count the) (?:words|letters|characters)|capitali[sz]e|tone|rhymes?"
+    r"|(?:upper|lower) ?case|mean|sounds?|polite|formal|titled?|subject|heading|headline|slogan|saying)\b|翻译|语法",
     re.IGNORECASE,
 )
 _TAKES_TEXT = re.compile(

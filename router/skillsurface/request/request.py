@@ -6,7 +6,7 @@ from functools import cached_property
 
 from skillsurface.errors import InputError, TooLargeError
 from skillsurface.library import Library, Skill
-from skillsurface.request.followups import MAX_HISTORY, Follows, follows, is_acknowledgement
+from skillsurface.request.followups import MAX_HISTORY, Follows, follows, is_request
 from skillsurface.request.mask import Mask
 from skillsurface.request.mentions import COMMAND, MAX_MENTIONS, find_mentions
 from skillsurface.request.naming import disarm, find_namings, ruled_out
@@ -72,7 +72,7 @@ class Request:
         following = follows(self.text) if history and not self.named else Follows.NO
         earlier = None if following is Follows.NO else _latest_request(library, history)
         if earlier is None or following is Follows.MAYBE:
-            yield replace(self, may_follow_up=True) if earlier else self
+            yield self if following is Follows.NO else replace(self, may_follow_up=True)
         if earlier:
             forbidden = (*self.forbidden, *earlier.forbidden)
             named = tuple(s for s in earlier.named if self.mask.offers(s) and s not in forbidden)
@@ -136,9 +136,7 @@ def _latest_request(library: Library, history: Sequence[str]) -> Request | None:
             request = read_message(checked_task(message[: MAX_TASK_BYTES // 4]), library)
         except InputError:  # it was empty, or its skill has gone since
             continue
-        if request.named or request.pasted:
-            return request
-        if not is_acknowledgement(request.text) and follows(request.text) is not Follows.YES:
+        if request.named or request.pasted or is_request(request.text):
             return request
     return None
 

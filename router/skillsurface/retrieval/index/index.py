@@ -45,7 +45,7 @@ class IndexCache:
     words: SegmentStore
     vectors: SegmentStore
     fits: SegmentStore
-    """What was learned from examples."""
+    """Each example's words and vector."""
     encoder: Encoder | None
 
     @classmethod
@@ -60,7 +60,7 @@ class IndexCache:
     @classmethod
     def at(cls, folder: Path | None, encoder: Encoder | None) -> "IndexCache":
         model = _model_key(encoder.name) if encoder else "none"
-        names = (f"words-v{lexical.FORMAT}", f"vectors-v{dense.FORMAT}-{model}", "fits")
+        names = (f"words-v{lexical.FORMAT}", f"vectors-v{dense.FORMAT}-{model}", f"examples-{model}")
         words, vectors, fits = (SegmentStore(folder and folder / name) for name in names)
         return cls(words, vectors, fits, encoder)
 

@@ -61,8 +61,6 @@ def test_load_counts_with_the_provider(load):
 
 def test_a_chooser_costs_no_second_ranking(router, api, monkeypatch):
     ranked, rank = [], Retriever.rank
-    monkeypatch.setattr(
-        Retriever, "rank", lambda *given, top: ranked.append(given[1].task) or rank(*given, top)
-    )
+    monkeypatch.setattr(Retriever, "rank", lambda *given: ranked.append(given[1].task) or rank(*given))
     route(router, api, call("choose_skill", skill="minutes"))
     assert ranked == [TASK]

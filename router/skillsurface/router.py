@@ -30,6 +30,7 @@ from skillsurface.session_state import Options
 from skillsurface.settings import Mode, Settings, load_settings, parse_mode
 from skillsurface.tasks import verdicts
 from skillsurface.tasks.examples import feedback_examples, file_examples
+from skillsurface.tasks.taught import taught_examples
 
 if TYPE_CHECKING:
     from skillsurface.retrieval.index import Index, IndexCache
@@ -85,6 +86,7 @@ class Router:
         self._allowed: frozenset[str] | None = None
         self._harmful = _Once(lambda: verdicts.harmful(settings, library) if harmful is None else harmful)
         labelled = [
+            *(taught_examples(settings, library) if feedback else ()),
             *(file_examples(settings, library) if examples is None else examples),
             *(feedback_examples(settings, library) if feedback else ()),
         ]

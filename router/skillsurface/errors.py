@@ -34,6 +34,13 @@ class StoreError(SkillSurfaceError):
     """Users' data could not be read or written, on disk or in the database."""
 
 
+class WriteError(StoreError, OSError):
+    """A file could not be written. Takes `errno`, `strerror` and `filename`, as any OSError does."""
+
+    def __str__(self) -> str:
+        return f"Cannot write {self.filename} ({self.strerror})."
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence that suggests the nearest known word, with a leading space; empty if none is near."""
     found = nearest(word, known)

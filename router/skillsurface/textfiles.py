@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from skillsurface.errors import InputError, TooLargeError
+from skillsurface.errors import InputError, TooLargeError, WriteError
 
 UNICODE = (
     "ascii",
@@ -80,10 +80,13 @@ def read_text(path: str | Path, limit: int) -> Decoded:
 
 @contextlib.contextmanager
 def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
-    """A file that takes `path`'s place only once it is complete. Caches need not be `durable`."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    """A file that takes `path`'s place only once it is complete. Caches need not be `durable`.
+
+    Raises WriteError, since the system's own error names the draft or, on a full disk, nothing.
+    """
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with open(draft, "wb") as file:
             yield file
             if durable:
@@ -92,8 +95,11 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
         with contextlib.suppress(FileNotFoundError):
             os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
         os.replace(draft, path)
+    except OSError as error:
+        raise WriteError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

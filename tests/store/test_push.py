@@ -18,12 +18,12 @@ from skillsurface.library import Skill, open_library
 from skillsurface.retrieval.index import dense
 from skillsurface.router import Router
 from skillsurface.settings import DEFAULT_ENCODER, Override
-from skillsurface.store import publish, skills, versions
+from skillsurface.store import publish, row_cache, skills, versions
 from skillsurface.store.address import Address
 from skillsurface.store.database import session
 from skillsurface.store.versions import Changes
 from skillsurface.tasks import verdicts
-from support.folders import write_file, write_skill
+from support.folders import backdate, write_file, write_skill
 from support.postgres import Relay, sql, unique
 from support.serving import eventually
 
@@ -76,6 +76,30 @@ def test_an_edited_script_is_a_new_version(push, root, replica):
     assert (outcome.version.changes, outcome.embedded) == (Changes(0, 1, 0), 0)
     library = replica().router.library
     assert library.read_file(library.get("brine-ratio"), "scripts/weigh.py") == b"print(2)"
+
+
+def test_a_push_reads_only_changed_folders_and_misses_no_change(push, root, monkeypatch):
+    script = write_file(root / "brine-ratio/scripts/deep/weigh.py", "print(1)")
+    backdate(root)
+    push(encoder="none")
+    read, read_files = [], row_cache.read_files
+    monkeypatch.setattr(
+        row_cache, "read_files", lambda *given: read.append(given[1].id) or read_files(*given)
+    )
+
+    def same_size_and_time():
+        before = script.stat()
+        write_file(script, "print(2)")
+        os.utime(script, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    assert not push(encoder="none").is_new and read == []
+    for edit in (same_size_and_time, lambda: write_file(script.with_name("more.py"), ""), script.unlink):
+        edit()
+        assert push(encoder="none").version.changes == Changes(0, 1, 0)
+        assert read == ["brine-ratio"]
+        backdate(root / "brine-ratio")
+        push(encoder="none")
+        read.clear()
 
 
 def test_every_field_of_a_skill_is_stored():
@@ -291,6 +315,16 @@ def test_a_skill_that_hurts_a_model_is_withheld_by_replicas_too(settings, root, 
     )
     eventually(lambda: live.version.number == 2)
     assert [list(live.router.mask(model).withheld) for model in ("large", "small")] == [["wine-pairing"], []]
+
+
+@pytest.mark.parametrize("table", ["skills", "vectors"])
+def test_pushing_again_mends_lost_rows(table, push, root, settings):
+    backdate(root)
+    push()
+    before = stored_rows(settings)
+    sql(settings.store, f"DELETE FROM skillsurface.{table} WHERE catalogue = %s", settings.catalogue)
+    assert not push().is_new
+    assert stored_rows(settings) == before
 
 
 def test_pushing_again_mends_a_catalogue_that_has_lost_content(push, settings, replica):

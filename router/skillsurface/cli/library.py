@@ -1,14 +1,18 @@
 """`list`, `show` and `index`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument
 
 from skillsurface.cli import options
 from skillsurface.cli.output import print_json, print_table, print_text, progress, tell, tell_skipped
+from skillsurface.errors import StoreError
 from skillsurface.library import Skill, open_library
 from skillsurface.router import Router
-from skillsurface.settings import load_settings
+from skillsurface.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from skillsurface.retrieval.index import Index
 
 _MAX_DIAGNOSTICS = 30
 _WORST_FIRST = ("error", "warning", "info")
@@ -71,13 +75,28 @@ def index(
     retry_download(settings.cache)
     with progress("Reading skills") as report:
         retriever = Router(library, settings, examples=(), progress=report).retriever
+    _require_saved(retriever.index, settings, "words")  # before the slow part
     with progress("Embedding skills") as report:
         retriever.complete(report)
+    if retriever.index.vectors:
+        _require_saved(retriever.index, settings, "vectors")
     count, retrieval = sum(skill.routable for skill in library.skills), retriever.index.retrieval
     if as_json:
         print_json({"skills": count, "library_version": library.version, "retrieval": retrieval})
     else:
         print(f"Indexed {count:,} skills; retrieval is {retrieval}.")
+
+
+def _require_saved(index: "Index", settings: Settings, part: Literal["words", "vectors"]) -> None:
+    """An index that cannot be written stays in memory, which serves every command but this one."""
+    from skillsurface.retrieval.index import IndexCache
+
+    on_disk = getattr(IndexCache.at(settings.library_cache, index.encoder), part).all()
+    if unsaved := set(index.corpus.numbers).difference(*(segment.digests for segment in on_disk)):
+        raise StoreError(
+            f"The {part} of {len(unsaved):,} skills were not saved in {settings.library_cache}. "
+            "Free some space, or set SKILLSURFACE_CACHE to a folder that can be written, and run it again."
+        )
 
 
 def _standing(skill: Skill) -> str:

@@ -80,7 +80,7 @@ def tell_skipped(library: Library) -> None:
         count = "1 skill" if len(skipped) == 1 else f"{len(skipped):,} skills"
         tell(f"warning: {count} did not load, such as {skipped[0].path}. See `skillsurface list`.")
     elif not library.skills:
-        tell("warning: No SKILL.md was found. Check --skills.")
+        tell("warning: No SKILL.md was found. Check --skills or --skills-of.")
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""`push`, `versions` and `rollback`."""
+"""`push`, `versions`, `rollback` and `prune`."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -89,6 +89,29 @@ def rollback(
 
     settings = load_settings(store=store, catalogue=catalogue, project=None)
     _report(publish.rollback(settings, version), settings.catalogue, as_json)
+
+
+def prune(
+    keep: Annotated[int, Option(metavar="N", min=1, help="How many of the newest versions to keep.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would be deleted.")] = False,
+    store: options.Store = None,
+    catalogue: options.Catalogue = None,
+    as_json: options.Json = False,
+) -> None:
+    """Delete a catalogue's old versions."""
+    from skillsurface.store import pruning
+
+    settings = load_settings(store=store, catalogue=catalogue, project=None)
+    pruned = pruning.prune(settings, keep, dry_run=dry_run)
+    if as_json:
+        print_json({"catalogue": settings.catalogue, "dry_run": dry_run, **vars(pruned)})
+    elif not pruned.versions:
+        print(f"Nothing to delete: {settings.catalogue!r} has no more than {keep:,} versions.")
+    else:
+        first, last = pruned.versions[-1], pruned.versions[0]
+        which = f"version {first}" if first == last else f"versions {first} to {last}"
+        verb = "Would delete" if dry_run else "Deleted"
+        print(f"{verb} {which} of {settings.catalogue!r} ({pruned.rows:,} rows), keeping {pruned.kept:,}.")
 
 
 def _report(result: "Publication", catalogue: str, as_json: bool) -> None:

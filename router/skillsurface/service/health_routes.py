@@ -1,5 +1,7 @@
 """Routes for whatever runs the server. They answer even when every thread is busy."""
 
+from typing import Protocol, runtime_checkable
+
 from fastapi import APIRouter, Request
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.responses import PlainTextResponse, Response
@@ -10,6 +12,13 @@ from skillsurface.service.responses import error_response, json_response
 from skillsurface.service.state import Service
 
 _NO_TOKEN: dict[str, list[object]] = {"security": []}
+_BY_WORDS = "The vectors are out of reach, so tasks are routed by words alone."
+
+
+@runtime_checkable
+class _RemoteVectors(Protocol):
+    @property
+    def out_of_reach(self) -> bool: ...
 
 
 def health_routes(service: Service) -> APIRouter:
@@ -32,13 +41,15 @@ def health_routes(service: Service) -> APIRouter:
         if not status.ready:
             return error_response(503, " ".join(("The library is not ready yet.", *notes)))
         router = service.live.router
+        index = router.retriever.index
+        by_words = isinstance(index.vectors, _RemoteVectors) and index.vectors.out_of_reach
         return json_response(
             {
-                "status": "degraded" if status.notes else "ready",
+                "status": "degraded" if status.notes or by_words else "ready",
                 "library_version": router.library.version,
                 "skills": len(router.library.skills),
-                "retrieval": router.retriever.index.retrieval,
-                "notes": notes,
+                "retrieval": "lexical" if by_words else index.retrieval,
+                "notes": [*notes, _BY_WORDS] if by_words and request.scope[TRUSTED] else notes,
             }
         )
 

@@ -21,6 +21,7 @@ CODES = {
     408: "timeout",
     413: "too_large",
     422: "invalid_input",
+    431: "too_large",
     500: "internal",
     503: "unavailable",
 }

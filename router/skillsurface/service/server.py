@@ -11,6 +11,7 @@ from starlette.types import ASGIApp
 
 from skillsurface.errors import SettingsError
 from skillsurface.live import Live
+from skillsurface.service.connections import BoundedProtocol
 
 GRACE_SECONDS = 25
 """Just inside the 30 seconds that Kubernetes allows after SIGTERM."""
@@ -38,6 +39,7 @@ def url_of(listener: socket.socket) -> str:
 def make_server(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
+        http=BoundedProtocol,
         ws="none",
         log_level="warning",
         access_log=False,

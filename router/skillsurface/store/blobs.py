@@ -25,21 +25,26 @@ def body_key(digest: str) -> str:
 def send(connection: Connection, contents: Contents, progress: Progress) -> int:
     """Store those that the catalogue lacks, and return the bytes sent."""
     sent = done = 0
-    for keys in batches(list(contents), _BATCH):
+    for batch in batches(list(contents), _BATCH):
         progress(done, len(contents))
         held = connection.rows(
             "SELECT key FROM skillsurface.blobs WHERE catalogue = %s AND key = ANY(%b)",
             connection.catalogue,
-            keys,
+            batch,
         )
         statement = "COPY skillsurface.blobs (catalogue, key, deflated) FROM STDIN (FORMAT binary)"
         with connection.cursor().copy(statement) as copy:
-            for key in set(keys).difference(key for (key,) in held):
+            for key in set(batch).difference(key for (key,) in held):
                 deflated = zlib.compress(contents[key](), _LEVEL)
                 copy.write_row((connection.catalogue, key, deflated))
                 sent += len(deflated)
-        done += len(keys)
+        done += len(batch)
     return sent
+
+
+def all_keys(connection: Connection) -> set[str]:
+    query = "SELECT key FROM skillsurface.blobs WHERE catalogue = %s"
+    return {key for (key,) in connection.rows(query, connection.catalogue)}
 
 
 def fetch(connection: Connection, keys: Sequence[str]) -> dict[str, bytes]:

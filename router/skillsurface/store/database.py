@@ -1,7 +1,6 @@
 """Connections whose every wait is bounded, and whose every failure is one of our errors."""
 
 import contextlib
-import math
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,9 +15,12 @@ from skillsurface.store.address import Address
 
 T = TypeVar("T")
 
+LONG_PATIENCE = 30.0
+"""For all but a replica's requests, which someone is waiting for."""
+_LONGEST_WAIT = 2 * 3600.0
+_MAX_CONNECT_SECONDS = 10
 _DEFAULTS = {
     "application_name": "skillsurface",
-    "connect_timeout": "3",
     "keepalives_idle": "15",
     "keepalives_interval": "5",
     "keepalives_count": "3",
@@ -37,8 +39,10 @@ class Connection(psycopg.Connection[TupleRow]):
     """A connection to one catalogue. Each statement commits, unless it is inside `transaction()`."""
 
     catalogue: str
-    patience = math.inf
-    """Seconds to wait for any one reply. The server's own timeouts do not help when it is frozen."""
+    address: Address
+    patience = LONG_PATIENCE
+    """Seconds of silence to put up with. The server's own timeouts do not help when it is frozen."""
+    _waits_until = 0.0
 
     def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
         return super().wait(self._bounded(gen), *args, **kwargs)
@@ -52,7 +56,7 @@ class Connection(psycopg.Connection[TupleRow]):
         return rows[0][0] if rows else None
 
     def expect(self, found: int, wanted: int, what: str) -> None:
-        """Rows are never deleted by us, so a shortfall means a restore from backup or an edit by hand."""
+        """A shortfall means a pruned version, a restore from backup or an edit by hand."""
         if found < wanted:
             raise StoreError(f"The catalogue {self.catalogue!r} has lost some {what}. Push it again.")
 
@@ -61,7 +65,17 @@ class Connection(psycopg.Connection[TupleRow]):
         key = f"skillsurface {name}"
         if on_wait and not self.value("SELECT pg_try_advisory_xact_lock(hashtextextended(%s, 0))", key):
             on_wait()
-        self.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [key])
+        with self.long_wait() if on_wait else contextlib.nullcontext():
+            self.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [key])
+
+    @contextlib.contextmanager
+    def long_wait(self) -> Iterator[None]:
+        """For statements that may rightly take minutes. They go on while the server says that they run."""
+        self._waits_until = time.monotonic() + _LONGEST_WAIT
+        try:
+            yield
+        finally:
+            self._waits_until = 0.0
 
     @contextlib.contextmanager
     def durably(self) -> Iterator[None]:
@@ -74,20 +88,38 @@ class Connection(psycopg.Connection[TupleRow]):
             yield
 
     def _bounded(self, steps: PQGen[T]) -> PQGen[T]:
-        started = time.monotonic()
+        heard = time.monotonic()
         try:
             awaited = next(steps)
-            while time.monotonic() - started < self.patience:
-                awaited = steps.send((yield awaited))
+            while True:
+                if ready := (yield awaited):
+                    heard = time.monotonic()
+                awaited = steps.send(ready)
+                if time.monotonic() - heard >= self.patience:
+                    if not self._is_at_work():
+                        break
+                    heard = time.monotonic()
         except StopIteration as finished:
             result: T = finished.value
             return result
         self.close()
         raise psycopg.OperationalError(f"no reply in {self.patience:g} s")
 
+    def _is_at_work(self) -> bool:
+        if time.monotonic() > self._waits_until:
+            return False
+        # Behind a connection pooler there is no such row, and an answer is all that can be had.
+        query = "SELECT state FROM pg_stat_activity WHERE pid = %s"
+        try:
+            with session(self.address, self.patience) as other:
+                return not (other.value(query, self.info.backend_pid) or "").startswith("idle")
+        except SkillSurfaceError:
+            return False
 
-def connect(address: Address, patience: float = math.inf) -> Connection:
-    parameters: dict[str, Any] = {**_DEFAULTS, **address.parameters, "client_encoding": "utf8"}
+
+def connect(address: Address, patience: float) -> Connection:
+    timeout = {"connect_timeout": str(round(min(max(patience, 2), _MAX_CONNECT_SECONDS)))}
+    parameters: dict[str, Any] = {**_DEFAULTS, **timeout, **address.parameters, "client_encoding": "utf8"}
     try:
         # Unprepared statements are planned for their own arrays, whose sizes vary a thousandfold.
         connection = Connection.connect(autocommit=True, prepare_threshold=None, **parameters)
@@ -96,7 +128,7 @@ def connect(address: Address, patience: float = math.inf) -> Connection:
     except UnicodeError:
         cause = "invalid host value"
     else:
-        connection.catalogue, connection.patience = address.catalogue, patience
+        connection.address, connection.catalogue, connection.patience = address, address.catalogue, patience
         connection.isolation_level = (
             psycopg.IsolationLevel.READ_COMMITTED
         )  # see what a lock's last holder did
@@ -109,8 +141,8 @@ def connect(address: Address, patience: float = math.inf) -> Connection:
 
 
 @contextlib.contextmanager
-def session(address: Address, patience: float = math.inf) -> Iterator[Connection]:
-    with contextlib.closing(connect(address, patience)) as connection:
+def session(address: Address, patience: float | None = None) -> Iterator[Connection]:
+    with contextlib.closing(connect(address, patience or LONG_PATIENCE)) as connection:
         try:
             yield connection
         except psycopg.Error as error:

@@ -110,7 +110,7 @@ class CatalogueFeedback:
 def opened(settings: Settings) -> Iterator[tuple[CatalogueFeedback, Connection, Library]]:
     """For a command, which has no replica."""
     address = Address.of(settings)
-    with contextlib.closing(Pool(address)) as pool, session(address, 60.0) as connection:
+    with contextlib.closing(Pool(address)) as pool, session(address) as connection:
         manifest = versions.manifest_of(connection, versions.current(connection))
         library, _ = LibraryReader(pool).read(connection, manifest)
         yield CatalogueFeedback(), connection, library

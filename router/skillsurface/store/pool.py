@@ -3,18 +3,19 @@
 psycopg_pool does the opposite: it makes each caller wait out a timeout while it reconnects.
 """
 
+import contextlib
 import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import psycopg
 
 from skillsurface.errors import SettingsError, StoreError
 from skillsurface.store.address import Address
-from skillsurface.store.database import Connection, UnreachableError, connect, failure
+from skillsurface.store.database import LONG_PATIENCE, Connection, UnreachableError, connect, failure
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,13 @@ AWAY = "The catalogue's database is out of reach."
 _RETRY_SECONDS = 10.0
 
 
+class _Manner(threading.local):
+    """How one thread uses the pool."""
+
+    patient = False
+    failure: StoreError | None = None
+
+
 class Pool:
     def __init__(self, address: Address) -> None:
         self._address = address
@@ -33,17 +41,45 @@ class Pool:
         self._slots = threading.BoundedSemaphore(MAX_CONNECTIONS)
         self._lost_at: float | None = None
         self._closed = False
+        self._manner = _Manner()
 
     @property
     def away(self) -> bool:
         return self._lost_at is not None
 
+    @contextlib.contextmanager
+    def patiently(self) -> Iterator[None]:
+        """For work in the background: this thread sits out stalls that no request would.
+
+        Routing does without what it cannot fetch, so any failure is raised again at the end.
+        """
+        outer, self._manner.patient = self._manner.patient, True
+        try:
+            yield
+            if self._manner.failure:
+                raise self._manner.failure
+        finally:
+            self._manner.patient, self._manner.failure = outer, None
+
     def run(self, work: Callable[[Connection], T]) -> T:
         """`work` must be safe to repeat. Raises StoreError, and never names the server in it."""
-        if not self._slots.acquire(timeout=2 * PATIENCE):
+        if self._manner.failure:
+            raise self._manner.failure
+        try:
+            return self._in_slot(work)
+        except StoreError as error:
+            self._manner.failure = error if self._manner.patient else None
+            raise
+
+    @property
+    def _patience(self) -> float:
+        return LONG_PATIENCE if self._manner.patient else PATIENCE
+
+    def _in_slot(self, work: Callable[[Connection], T]) -> T:
+        if not self._slots.acquire(timeout=2 * self._patience):
             raise StoreError("The catalogue's database is too busy. Try again.")
         try:
-            lost_at = self._lost_at
+            lost_at = None if self._manner.patient else self._lost_at
             if self._closed or (lost_at is not None and time.monotonic() - lost_at < _RETRY_SECONDS):
                 raise UnreachableError(f"{AWAY} Try again later.")
             try:
@@ -77,12 +113,13 @@ class Pool:
             try:
                 return self._on(kept, work)
             except UnreachableError:
-                if time.monotonic() - started >= PATIENCE:
+                if time.monotonic() - started >= self._patience:
                     raise
                 self._drain()  # it was dropped while idle, which says nothing of the server now
-        return self._on(connect(self._address, PATIENCE), work)
+        return self._on(connect(self._address, self._patience), work)
 
     def _on(self, connection: Connection, work: Callable[[Connection], T]) -> T:
+        connection.patience = self._patience
         try:
             return work(connection)
         except psycopg.Error as error:

@@ -2,20 +2,20 @@
 
 import contextlib
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC
 from functools import partial
 
 from skillsurface.errors import InputError, ProviderError, StoreError
-from skillsurface.library import Library, Skill
+from skillsurface.library import Library, Skill, skill_roots
 from skillsurface.progress import Progress
-from skillsurface.retrieval.index import NO_ENCODER, Corpus, DenseIndex, IndexCache, dense, lexical
+from skillsurface.retrieval.index import NO_ENCODER, Corpus, DenseIndex, IndexCache, lexical
 from skillsurface.settings import Settings
 from skillsurface.store import blobs, schema, search, skills, vectors, versions, words
 from skillsurface.store.address import Address
 from skillsurface.store.database import Connection, session
-from skillsurface.store.folders import read_files
+from skillsurface.store.row_cache import RowCache
 from skillsurface.store.skills import Harmful, Row
 from skillsurface.store.versions import Changes, Manifest, Space, Version
 
@@ -23,8 +23,9 @@ log = logging.getLogger(__name__)
 
 Stage = Callable[[str], contextlib.AbstractContextManager[Progress]]
 """Given a label, follows one stage of the work."""
+Hurts = Mapping[str, tuple[str, ...]]
+"""By qualified id, the models that a skill is known to hurt."""
 
-_LISTING_PATIENCE = 30.0
 _ABANDONED = "15min"
 """A pusher that is silent for this long, as on a laptop gone to sleep, loses its turn."""
 
@@ -57,31 +58,40 @@ def push(
     address = Address.of(settings)
     if not library.skills:
         raise InputError("No skill loaded, so nothing was pushed. Check --skills.")
-    corpus = Corpus(library)
+    corpus, cache = Corpus(library), RowCache(library, settings.library_cache)
     with session(address) as connection:
         schema.migrate(connection)
-        _check_encoder(versions.latest(connection), settings, change_encoder)
-        space, local = _local_index(corpus, settings)
-        unstored = vectors.lacking(connection, space, corpus) if local else []
-
-    # The slow work is done before taking the catalogue's lock, with no connection open.
-    with stage("Embedding skills") as report:
-        embedded = vectors.embed(local, unstored, report) if local else 0
-    with stage("Reading files") as report:
-        rows = list(_rows(library, harmful or {}, report))
-    diagnostics = skills.dump_diagnostics(library.diagnostics, settings.skills)
-    manifest = Manifest(tuple(row.key for row in rows), blobs.key_of(diagnostics), lexical.FORMAT)
-
-    with session(address) as connection, _turn(connection):
         head = versions.latest(connection)
         _check_encoder(head, settings, change_encoder)
         previous = versions.manifest_of(connection, head) if head else Manifest()
-        new_rows = skills.lacking(connection, rows)
+
+    # The slow work is done before taking the catalogue's lock, with no connection open.
+    space, local = _local_index(corpus, settings)
+    hurts = _hurts(harmful or {})
+    with stage("Reading files") as report:
+        keyed = dict(_keyed(library, cache, hurts, report))
+    cache.save()
+    with session(address) as connection:
+        news = _news(connection, keyed, previous, head, space)
+        unstored = vectors.lacking(connection, space, corpus, list(news.values())) if local else []
+    with stage("Embedding skills") as report:
+        embedded = vectors.embed(local, unstored, report) if local else 0
+    diagnostics = skills.dump_diagnostics(library.diagnostics, skill_roots(settings))
+    manifest = Manifest(tuple(keyed), blobs.key_of(diagnostics), lexical.FORMAT)
+
+    with session(address) as connection, turn(connection):
+        if (latest := versions.latest(connection)) != head:
+            head = latest
+            _check_encoder(head, settings, change_encoder)
+            previous = versions.manifest_of(connection, head) if head else Manifest()
+            news = _news(connection, keyed, previous, head, space)
         with stage("Sending skills") as report:
-            # The same push again looks over every skill's files, and so mends a catalogue that has lost some.
-            contents = _contents(library, new_rows or rows) | {manifest.diagnostics: lambda: diagnostics}
-            sent = blobs.send(connection, contents, report) + skills.send(connection, new_rows)
-        sent += vectors.send(connection, space, corpus, local) if local else 0
+            rows = [_row(cache, key, skill, hurts) for key, skill in news.items()]
+            contents = _contents(library, rows) | {manifest.diagnostics: lambda: diagnostics}
+            lacking = skills.lacking(connection, list(news))
+            sent = blobs.send(connection, contents, report)
+            sent += skills.send(connection, [row for row in rows if row.key in lacking])
+        sent += vectors.send(connection, space, corpus, local, list(news.values())) if local else 0
         if head and (previous, head.space) == (manifest, space):
             return Publication(head, False, embedded, sent)
         with stage("Indexing words") as report:
@@ -93,7 +103,7 @@ def push(
 
 def rollback(settings: Settings, reference: str | None = None) -> Publication:
     """Publish an earlier version's content again. Nothing is embedded, and nothing is deleted."""
-    with session(Address.of(settings)) as connection, _turn(connection):
+    with session(Address.of(settings)) as connection, turn(connection):
         head, target = versions.current(connection), versions.find(connection, reference)
         origin = target.restores or target.number
         if origin == (head.restores or head.number):
@@ -108,7 +118,7 @@ def rollback(settings: Settings, reference: str | None = None) -> Publication:
 
 
 def list_versions(settings: Settings) -> list[Version]:
-    with session(Address.of(settings), _LISTING_PATIENCE) as connection:
+    with session(Address.of(settings)) as connection:
         return versions.history(connection)
 
 
@@ -122,7 +132,7 @@ class _Draft:
 
 
 @contextlib.contextmanager
-def _turn(connection: Connection) -> Iterator[None]:
+def turn(connection: Connection) -> Iterator[None]:
     """The transaction in which to change a catalogue. Those who race for it go one after the other."""
     with connection.durably():
         connection.execute(f"SET LOCAL idle_in_transaction_session_timeout = '{_ABANDONED}'")
@@ -134,7 +144,8 @@ def _turn(connection: Connection) -> Iterator[None]:
 
 def _publish(connection: Connection, draft: _Draft, previous: Manifest) -> Version:
     if draft.space.width:
-        search.hold_only(connection, draft.space, {skill.digest for skill in draft.skills if skill.routable})
+        with connection.long_wait():
+            search.hold_only(connection, draft.space, {s.digest for s in draft.skills if s.routable})
     head = versions.latest(connection)
     version = Version(
         number=head.number + 1 if head else 1,
@@ -152,7 +163,8 @@ def _publish(connection: Connection, draft: _Draft, previous: Manifest) -> Versi
 def _changes(connection: Connection, previous: Manifest, draft: _Draft) -> Changes:
     before, after = set(previous.skills), set(draft.manifest.skills)
     gone = skills.fetch(connection, list(before - after)).values()
-    staying = {skill.qualified for skill in draft.skills}
+    names = {stored.skill.name for stored in gone}
+    staying = {skill.qualified for skill in draft.skills if skill.name in names}
     changed = sum(stored.skill.qualified in staying for stored in gone)
     return Changes(len(after - before) - changed, changed, len(gone) - changed)
 
@@ -161,8 +173,7 @@ def _check_encoder(head: Version | None, settings: Settings, change_encoder: boo
     if head and not change_encoder:
         advice = ", or --change-encoder to embed it anew and then restart its replicas with that encoder"
         vectors.require_encoder(head.space, settings.encoder, advice)
-        if head.space.format > dense.FORMAT:
-            vectors.require_format(head.space)
+        vectors.require_format(head.space)
 
 
 def _local_index(corpus: Corpus, settings: Settings) -> tuple[Space, DenseIndex | None]:
@@ -177,11 +188,45 @@ def _local_index(corpus: Corpus, settings: Settings) -> tuple[Space, DenseIndex 
     return vectors.space_of(None), None
 
 
-def _rows(library: Library, harmful: Harmful, progress: Progress) -> Iterator[Row]:
+def _hurts(harmful: Harmful) -> Hurts:
+    hurts: dict[str, tuple[str, ...]] = {}
+    for model, listed in harmful.items():
+        hurts |= {skill: (*hurts.get(skill, ()), model) for skill in listed}
+    return hurts
+
+
+def _keyed(
+    library: Library, cache: RowCache, hurts: Hurts, progress: Progress
+) -> Iterator[tuple[int, Skill]]:
     for done, skill in enumerate(library.skills):
         progress(done, len(library.skills))
-        hurts = [model for model, listed in harmful.items() if skill.qualified in listed]
-        yield Row.of(skill, read_files(library, skill), hurts)
+        yield cache.key(skill, hurts.get(skill.qualified, ())), skill
+
+
+def _news(
+    connection: Connection, keyed: dict[int, Skill], previous: Manifest, head: Version | None, space: Space
+) -> dict[int, Skill]:
+    """The skills to send. The same push again looks them all over, and so mends a catalogue."""
+    if not head or head.space != space:
+        return keyed
+    if tuple(keyed) != previous.skills:
+        before = set(previous.skills)
+        return {key: skill for key, skill in keyed.items() if key not in before}
+    held, stored = blobs.all_keys(connection), vectors.all_digests(connection, space)
+    whole = {
+        key
+        for key, files in skills.files_of(connection, list(keyed))
+        if held.issuperset([blobs.body_key(keyed[key].digest), *filter(None, files.values())])
+        and (keyed[key].digest in stored or not (space.width and keyed[key].routable))
+    }
+    return {key: skill for key, skill in keyed.items() if key not in whole}
+
+
+def _row(cache: RowCache, key: int, skill: Skill, hurts: Hurts) -> Row:
+    row = cache.row(skill, hurts.get(skill.qualified, ()))
+    if row.key != key:
+        raise _edited(skill, ".")
+    return row
 
 
 def _contents(library: Library, rows: Sequence[Row]) -> dict[str, Callable[[], bytes]]:

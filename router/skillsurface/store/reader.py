@@ -10,6 +10,7 @@ from skillsurface.retrieval.index import (
     IndexCache,
     LexicalIndex,
     Vectors,
+    dense,
     load_encoder,
 )
 from skillsurface.settings import Settings
@@ -38,21 +39,31 @@ class VersionReader:
         self._libraries = LibraryReader(pool)
         name = hashlib.sha256(f"{address.database} {address.catalogue}".encode()).hexdigest()[:16]
         self._folder = settings.cache / "catalogues" / name
-        self._cache: IndexCache | None = None
+        self._caches: dict[int, IndexCache] = {}
 
     def read(self, connection: Connection, version: Version) -> Loaded:
         vectors.require_encoder(version.space, self._settings.encoder)
         vectors.require_format(version.space)
-        cache = self._cache = self._cache or IndexCache.at(
-            self._folder, load_encoder(self._settings.encoder, self._settings.cache)
-        )
+        cache = self._cache_for(version.space)
         manifest = versions.manifest_of(connection, version)
         library, harmful = self._libraries.read(connection, manifest)
         corpus = Corpus(library.with_overrides(self._settings.overrides))
         words.fill(connection, manifest, cache.words)
-        lexical = LexicalIndex(corpus, cache.words)
+        with self._pool.patiently():  # it fetches the bodies, if another release made the segments
+            lexical = LexicalIndex(corpus, cache.words)
         stored = self._vectors(connection, version.space, corpus, cache)
         return Loaded(version, Index(corpus, lexical, stored, cache), harmful)
+
+    def _cache_for(self, space: Space) -> IndexCache:
+        """Vectors of an older format are kept apart, or they would outlast the push that replaces them."""
+        if space.format not in self._caches:
+            encoder = next((cache.encoder for cache in self._caches.values()), None)
+            folder = (
+                self._folder / f"format-{space.format}" if 0 < space.format < dense.FORMAT else self._folder
+            )
+            encoder = encoder or load_encoder(self._settings.encoder, self._settings.cache)
+            self._caches[space.format] = IndexCache.at(folder, encoder)
+        return self._caches[space.format]
 
     def _vectors(
         self, connection: Connection, space: Space, corpus: Corpus, cache: IndexCache

@@ -4,17 +4,21 @@ Each catalogue and encoder has its own table: an HNSW index has one width, and f
 """
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import TypeVar
 
 import numpy as np
 from pgvector import HalfVector
 
+from skillsurface.errors import StoreError
 from skillsurface.progress import Progress
 from skillsurface.retrieval.index import Codes, Corpus, Numbers, Vector, quantisation
 from skillsurface.store import vectors
-from skillsurface.store.database import Connection, batches
+from skillsurface.store.database import Connection, UnreachableError, batches
 from skillsurface.store.pool import Pool
 from skillsurface.store.versions import Space
+
+T = TypeVar("T")
 
 _BATCH = 5_000
 _EF_SEARCH = 100
@@ -29,18 +33,38 @@ class PgVectors:
 
     def __init__(self, pool: Pool, space: Space, corpus: Corpus) -> None:
         self._pool, self._space, self._corpus = pool, space, corpus
+        self._failed: set[str] = set()
+
+    @property
+    def out_of_reach(self) -> bool:
+        """Whether tasks are being routed without them."""
+        return self._pool.away or bool(self._failed)
 
     def nearest(self, query: Vector, count: int) -> Numbers:
-        digests = self._pool.run(lambda connection: _nearest(connection, self._space, query, count))
+        digests = self._run("nearest", lambda connection: _nearest(connection, self._space, query, count))
         known = self._corpus.numbers
         return np.array([known[digest] for digest in digests if digest in known], np.intp)
 
     def of(self, numbers: Numbers) -> Codes:
         digests = [self._corpus.skills[number].digest for number in numbers.tolist()]
-        return self._pool.run(lambda connection: vectors.fetch(connection, self._space, digests))
+        return self._run("of", lambda connection: vectors.fetch(connection, self._space, digests))
 
     def complete(self, progress: Progress | None = None) -> None:
         """A version is published whole, so there is never anything left to embed."""
+
+    def _run(self, query: str, work: Callable[[Connection], T]) -> T:
+        try:
+            result = self._pool.run(work)
+        except StoreError as error:
+            if not isinstance(error, UnreachableError):  # of that, the pool knows when it is over
+                self._failed.add(query)
+            raise
+        self._failed.discard(query)
+        return result
+
+
+def drop(connection: Connection, space: Space) -> None:
+    connection.execute(f"DROP TABLE IF EXISTS skillsurface.{_table(connection, space)}")
 
 
 def hold_only(connection: Connection, space: Space, digests: Collection[str]) -> None:
@@ -54,7 +78,7 @@ def hold_only(connection: Connection, space: Space, digests: Collection[str]) ->
         connection.execute(
             f"CREATE TABLE {table} (digest text PRIMARY KEY, embedding halfvec({space.width}) NOT NULL)"
         )
-    held = {digest for (digest,) in connection.rows(f"SELECT digest FROM {table}")}
+    held = set((connection.value(f"SELECT string_agg(digest, ' ') FROM {table}") or "").split())
     connection.execute(f"DELETE FROM {table} WHERE digest = ANY(%s)", [list(held.difference(digests))])
     for batch in batches([digest for digest in digests if digest not in held], _BATCH):
         matrix = quantisation.restore(vectors.fetch(connection, space, batch))

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -49,11 +49,10 @@ class Row:
         return cls(int.from_bytes(key, signed=True), skill, record, files)
 
 
-def lacking(connection: Connection, rows: Sequence[Row]) -> list[Row]:
-    held: set[int] = set()
-    for batch in batches(rows, _BATCH):
-        held.update(key for (key,) in _select(connection, "key", [row.key for row in batch]))
-    return [row for row in rows if row.key not in held]
+def lacking(connection: Connection, keys: Sequence[int]) -> set[int]:
+    return set(keys).difference(
+        key for batch in batches(keys, _BATCH) for (key,) in select(connection, "key", batch)
+    )
 
 
 def send(connection: Connection, rows: Sequence[Row]) -> int:
@@ -73,17 +72,22 @@ def fetch(connection: Connection, keys: Sequence[int]) -> dict[int, Stored]:
     found = {
         key: _stored(record)
         for batch in batches(keys, _BATCH)
-        for key, record in _select(connection, "key, record", batch)
+        for key, record in select(connection, "key, record", batch)
     }
     connection.expect(len(found), len(keys), "skills")
     return found
 
 
+def files_of(connection: Connection, keys: Sequence[int]) -> Iterator[tuple[int, Files]]:
+    """Those that the catalogue holds."""
+    for batch in batches(keys, _BATCH):
+        yield from ((key, json.loads(files)) for key, files in select(connection, "key, files", batch))
+
+
 def fetch_files(connection: Connection, key: int) -> Files:
-    rows = _select(connection, "files", [key])
-    connection.expect(len(rows), 1, "skills")
-    files: Files = json.loads(rows[0][0])
-    return files
+    found = dict(files_of(connection, [key]))
+    connection.expect(len(found), 1, "skills")
+    return found[key]
 
 
 def dump_diagnostics(diagnostics: Iterable[Diagnostic], roots: Sequence[Path]) -> bytes:
@@ -100,7 +104,7 @@ def fetch_diagnostics(connection: Connection, key: str) -> tuple[Diagnostic, ...
     return tuple(Diagnostic(**fields) for fields in json.loads(blobs.fetch(connection, [key])[key]))
 
 
-def _select(connection: Connection, columns: str, keys: list[int]) -> list[TupleRow]:
+def select(connection: Connection, columns: str, keys: list[int]) -> list[TupleRow]:
     return connection.rows(
         f"SELECT {columns} FROM skillsurface.skills WHERE catalogue = %s AND key = ANY(%b::bigint[])",
         connection.catalogue,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skillsurface.errors import SettingsError
+from skillsurface.library import Skill
 from skillsurface.progress import Progress
 from skillsurface.retrieval.index import NO_ENCODER, Codes, Corpus, Encoder, SegmentStore, Vectors, dense
 from skillsurface.store.database import Connection, batches
@@ -31,11 +32,11 @@ def require_encoder(space: Space, name: str, advice: str = "") -> None:
 
 
 def require_format(space: Space) -> None:
-    if space.width and space.format != dense.FORMAT:
-        advice = "Upgrade skillsurface" if space.format > dense.FORMAT else "Push with this release"
+    """An older format made a document's vector from other texts, but a query's can be compared with it."""
+    if space.format > dense.FORMAT:
         raise SettingsError(
             f"The catalogue's vectors have format {space.format}, and this release's have {dense.FORMAT}. "
-            f"{advice}."
+            "Upgrade skillsurface."
         )
 
 
@@ -48,13 +49,19 @@ def require_width(space: Space, encoder: Encoder) -> None:
         )
 
 
-def lacking(connection: Connection, space: Space, corpus: Corpus) -> list[int]:
-    """The documents whose vectors the catalogue does not hold."""
+def lacking(connection: Connection, space: Space, corpus: Corpus, among: Sequence[Skill]) -> list[int]:
+    """The documents of these skills whose vectors the catalogue does not hold."""
+    wanted = dict.fromkeys(skill.digest for skill in among if skill.routable)
     held: set[str] = set()
-    for digests in batches(list(corpus.numbers), _BATCH):
+    for digests in batches(list(wanted), _BATCH):
         rows = connection.rows(f"SELECT digest {_FROM}", connection.catalogue, space.key, digests)
         held.update(digest for (digest,) in rows)
-    return [number for digest, number in corpus.numbers.items() if digest not in held]
+    return [corpus.numbers[digest] for digest in wanted if digest not in held]
+
+
+def all_digests(connection: Connection, space: Space) -> set[str]:
+    query = "SELECT digest FROM skillsurface.vectors WHERE catalogue = %s AND space = %s"
+    return {digest for (digest,) in connection.rows(query, connection.catalogue, space.key)}
 
 
 def embed(local: Vectors, numbers: Sequence[int], progress: Progress) -> int:
@@ -66,9 +73,9 @@ def embed(local: Vectors, numbers: Sequence[int], progress: Progress) -> int:
     return missing - local.missing
 
 
-def send(connection: Connection, space: Space, corpus: Corpus, local: Vectors) -> int:
+def send(connection: Connection, space: Space, corpus: Corpus, local: Vectors, among: Sequence[Skill]) -> int:
     """Returns the bytes sent."""
-    unstored = lacking(connection, space, corpus)
+    unstored = lacking(connection, space, corpus, among)
     statement = "COPY skillsurface.vectors (catalogue, space, digest, codes) FROM STDIN (FORMAT binary)"
     for numbers in batches(unstored, _BATCH):
         matrix = local.of(np.array(numbers, np.intp))

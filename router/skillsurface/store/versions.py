@@ -81,9 +81,7 @@ def current(connection: Connection) -> Version:
     require_current(connection)
     if version := latest(connection):
         return version
-    names = [
-        name for (name,) in connection.rows("SELECT catalogue FROM skillsurface.versions WHERE number = 1")
-    ]
+    names = [name for (name,) in connection.rows("SELECT DISTINCT catalogue FROM skillsurface.versions")]
     hint = did_you_mean(connection.catalogue, names) or " Run `skillsurface push`, or check --catalogue."
     raise NotPushedError(f"Nothing has been pushed to the catalogue {connection.catalogue!r}.{hint}")
 
@@ -103,14 +101,16 @@ def find(connection: Connection, reference: str | None) -> Version:
         origin = versions[0].restores or versions[0].number
         if origin == 1:
             raise NotFoundError(f"{connection.catalogue!r} is at its first version; there is none before it.")
+        if origin <= versions[-1].number:
+            raise NotFoundError(f"The version before {origin} has been pruned. See `skillsurface versions`.")
         reference = str(origin - 1)
     for version in versions:
         if reference.strip() in (str(version.number), version.library_version):
             return version
     # The reference is not quoted, since a slip can put the store's address here.
     raise NotFoundError(
-        f"{connection.catalogue!r} has no such version. Give a number from 1 to {versions[0].number}, "
-        "or a library version from `skillsurface versions`."
+        f"{connection.catalogue!r} has no such version. Give a number from {versions[-1].number} to "
+        f"{versions[0].number}, or a library version from `skillsurface versions`."
     )
 
 

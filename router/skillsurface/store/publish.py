@@ -173,7 +173,8 @@ def _check_encoder(head: Version | None, settings: Settings, change_encoder: boo
     if head and not change_encoder:
         advice = ", or --change-encoder to embed it anew and then restart its replicas with that encoder"
         vectors.require_encoder(head.space, settings.encoder, advice)
-        vectors.require_format(head.space)
+        if head.space.format > dense.FORMAT:
+            vectors.require_format(head.space)
 
 
 def _local_index(corpus: Corpus, settings: Settings) -> tuple[Space, DenseIndex | None]:

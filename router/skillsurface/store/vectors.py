@@ -33,10 +33,11 @@ def require_encoder(space: Space, name: str, advice: str = "") -> None:
 
 def require_format(space: Space) -> None:
     """An older format made a document's vector from other texts, but a query's can be compared with it."""
-    if space.format > dense.FORMAT:
+    if space.width and not dense.OLDEST_COMPARABLE <= space.format <= dense.FORMAT:
+        advice = "Upgrade skillsurface" if space.format > dense.FORMAT else "Push with this release"
         raise SettingsError(
             f"The catalogue's vectors have format {space.format}, and this release's have {dense.FORMAT}. "
-            "Upgrade skillsurface."
+            f"{advice}."
         )
 
 

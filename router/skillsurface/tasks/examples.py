@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from skillsurface.library import Library
 from skillsurface.request import checked_task
-from skillsurface.retrieval.ranking import Example
+from skillsurface.retrieval.ranking import Example, GeneratedExample
 from skillsurface.settings import Settings
 from skillsurface.tasks import marks, read_tasks, resolve_gold
 from skillsurface.tasks.feedback import FEEDBACK_FILE as FEEDBACK_FILE
@@ -16,7 +16,11 @@ def file_examples(settings: Settings, library: Library) -> list[Example]:
     if not settings.examples:
         return []
     tasks = resolve_gold(read_tasks(settings.examples), lambda name: library.get(name).id)
-    return [Example(task.prompt, task.gold) for task in tasks if task.gold or task.needs_no_skill]
+    return [
+        (GeneratedExample if task.is_model_written else Example)(task.prompt, task.gold)
+        for task in tasks
+        if task.gold or task.needs_no_skill
+    ]
 
 
 def feedback_examples(settings: Settings, library: Library) -> list[Example]:
@@ -40,7 +44,10 @@ def as_feedback(library: Library, task: str, skills: Iterable[str]) -> Example:
 
 def qualified_examples(settings: Settings, library: Library) -> list[Example]:
     """The examples file in the stored form, so that it outlasts changes to the library."""
-    return [as_feedback(library, each.prompt, each.gold) for each in file_examples(settings, library)]
+    return [
+        replace(each, gold=as_feedback(library, each.prompt, each.gold).gold)
+        for each in file_examples(settings, library)
+    ]
 
 
 def record_feedback(settings: Settings, library: Library, task: str, skills: Iterable[str]) -> marks.Receipt:

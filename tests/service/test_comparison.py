@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from skillsurface.library import open_library
 from skillsurface.router import Router
-from skillsurface.service.comparison import MAX_OTHERS, RANKED, compare
+from skillsurface.service.comparison import MAX_OTHERS, RANKED, Cost, compare
 from skillsurface.settings import Override
 from support.folders import write_skill
 from support.http_contract import TRIM
@@ -34,3 +34,20 @@ def test_a_large_library_is_never_rendered_or_described_whole(settings, root):
     assert all(prompt.tokens.total <= 300 for prompt in compared.modes.values())
     assert compared.total == 108
     assert len(compared.skills) <= RANKED + MAX_OTHERS
+
+
+def test_a_mode_over_the_budget_says_what_it_would_cost(settings, root, monkeypatch):
+    for number in range(100):
+        write_skill(root, f"chore-{number}")
+    settings = replace(settings, encoder="none")
+    router = Router(open_library(settings), settings)
+    whole = {
+        mode: router.prompt(mode=mode).tokens.system for mode in ("all-on", "default", "all-off", "names")
+    }
+    costs = compare(router, TRIM, budget=200).would_cost
+    assert costs == {mode: Cost(tokens, estimated=False) for mode, tokens in whole.items()}
+
+    monkeypatch.setattr("skillsurface.service.comparison.MAX_MEASURED", 30)
+    estimate = compare(router, TRIM, budget=200).would_cost["all-on"]
+    assert estimate.estimated
+    assert 0.9 < estimate.tokens / whole["all-on"] < 1.1

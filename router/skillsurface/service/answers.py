@@ -92,11 +92,17 @@ class ToolOutput(Answer):
 
 class Compared(BaseModel):
     id: str
+    path: str
     kind: Kind
     description: str
     rank: int | None
     score: float | None
     why_hidden: str = Field(description="The reason, in the modes that do not show it.")
+
+
+class Cost(BaseModel):
+    tokens: int
+    estimated: bool = Field(description="Whether it is scaled up from a sample of a large library.")
 
 
 class Comparison(Answer):
@@ -105,6 +111,7 @@ class Comparison(Answer):
     ranking: Ranking | None
     skills: list[Compared] = Field(description="Those that rank or show, and a few more.")
     total: int = Field(description="How many skills the library has.")
+    would_cost: dict[Mode, Cost] = Field(description="For each mode over the budget, its whole `system`.")
 
 
 class Word(BaseModel):

@@ -5,28 +5,40 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from skillsurface.errors import ProviderError, StoreError
 from skillsurface.exposure import Prompt
 from skillsurface.exposure.builder import RUNNERS_UP
 from skillsurface.exposure.plan import DEFAULT_BUDGET
 from skillsurface.library import Skill
+from skillsurface.request import Request
 from skillsurface.retrieval.ranking import Ranking
 from skillsurface.router import Router
+from skillsurface.service.requests import MAX_BUDGET
 from skillsurface.settings import MODES, Mode
 
 RANKED = 20
 MAX_OTHERS = 30
 """How many skills are described that neither rank nor show in any mode."""
+MAX_MEASURED = 500
+"""Of a larger library, a mode's whole cost is estimated from a sample of this many skills."""
 
 
 @dataclass(frozen=True)
 class Compared:
     id: str
+    path: str
     kind: str
     description: str
     rank: int | None
     score: float | None
     why_hidden: str
     """The reason, in the modes that do not show it."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    tokens: int
+    estimated: bool
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,8 @@ class Comparison:
     """Best match first."""
     total: int
     """How many skills the library has. Those not in `skills` are hidden in every mode."""
+    would_cost: dict[Mode, Cost]
+    """For each mode that is over the budget, its `system` without one."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -47,6 +61,7 @@ class Comparison:
             "ranking": self.ranking.to_json() if self.ranking else None,
             "skills": [vars(skill).copy() for skill in self.skills],
             "total": self.total,
+            "would_cost": {mode: vars(cost).copy() for mode, cost in self.would_cost.items()},
         }
 
 
@@ -75,8 +90,26 @@ def compare(
     for skill in map(router.library.get, [*ids, *others]):
         rank, score = places.get(skill.id, (None, None))
         why = barred.get(skill.id) or _why_hidden(skill, ranking, rank)
-        skills.append(Compared(skill.id, skill.kind, skill.description, rank, score, why))
-    return Comparison(modes, router.settings.mode, ranking, tuple(skills), len(router.library.skills))
+        skills.append(Compared(skill.id, skill.path, skill.kind, skill.description, rank, score, why))
+    over = [mode for mode, prompt in modes.items() if prompt.mode != mode]
+    costs = {mode: cost for mode in over if (cost := _whole_cost(router, mode, for_model))}
+    return Comparison(modes, router.settings.mode, ranking, tuple(skills), len(router.library.skills), costs)
+
+
+def _whole_cost(router: Router, mode: Mode, for_model: str | None) -> Cost | None:
+    """None if a body cannot be read, or a provider's counter refuses so long a text."""
+    skills = router.library.skills
+    sample = skills[:: -(-len(skills) // MAX_MEASURED) or 1]
+    estimated = len(sample) < len(skills)
+    measured = router.allowing([skill.id for skill in sample]) if estimated else router
+    try:
+        tokens = measured.render(
+            Request(mask=measured.mask(for_model)), None, mode=mode, budget=MAX_BUDGET
+        ).tokens
+    except (ProviderError, StoreError):
+        return None
+    scale = len(skills) / len(sample) if estimated else 1
+    return Cost(tokens.overhead + round((tokens.system - tokens.overhead) * scale), estimated)
 
 
 def _why_hidden(skill: Skill, ranking: Ranking | None, rank: int | None) -> str:

@@ -10,7 +10,7 @@ from functools import partial
 from skillsurface.errors import InputError, ProviderError, StoreError
 from skillsurface.library import Library, Skill, skill_roots
 from skillsurface.progress import Progress
-from skillsurface.retrieval.index import NO_ENCODER, Corpus, DenseIndex, IndexCache, lexical
+from skillsurface.retrieval.index import NO_ENCODER, Corpus, DenseIndex, IndexCache, dense, lexical
 from skillsurface.settings import Settings
 from skillsurface.store import blobs, schema, search, skills, vectors, versions, words
 from skillsurface.store.address import Address

@@ -6,63 +6,56 @@ import os
 import re
 import subprocess
 import threading
+from dataclasses import fields
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from skillsurface.cli.app import run
-from skillsurface.cli.hook import flag_parser
-from skillsurface.hook.run import COMMAND
+from skillsurface.hook.client import COMMAND
+from skillsurface.hook.flags import Flags
 from skillsurface.settings import load_settings
 from support.folders import write_file, write_skill
+from support.hosts_hook import PATIENT, WINE, context_of, hook, residents
 from support.serving import eventually
 
-WINE = "Suggest a wine to go with this dish"
+pytestmark = pytest.mark.usefixtures("home")
+
 EVENT = json.dumps({"prompt": WINE, "session_id": "one", "hook_event_name": "UserPromptSubmit"}).encode()
-PATIENT = ("--timeout", "25")  # tests share their machine
 PIPES = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
 
 
-def hook(*arguments, event=EVENT, **options):
-    command = [*COMMAND, *map(str, arguments)]
-    done = subprocess.run(command, input=event, capture_output=True, timeout=60, check=True, **options)
-    return context_of(done.stdout), done.stderr.decode()
-
-
-def context_of(stdout):
-    if not stdout:
-        return None
-    [(key, output)] = json.loads(stdout).items()
-    assert (key, list(output)) == ("hookSpecificOutput", ["hookEventName", "additionalContext"])
-    assert output["hookEventName"] == "UserPromptSubmit"
-    return output["additionalContext"]
-
-
-def test_it_gives_a_pick_once(kitchen):
-    context, said = hook("--skills", kitchen, *PATIENT)
+def test_it_gives_a_pick_once_and_again_after_compaction(kitchen):
+    context, said = hook("--skills", kitchen.name, event=EVENT)
     assert f"File: {kitchen / 'wine-pairing' / 'SKILL.md'}" in context
     assert not said
-    assert hook("--skills", kitchen, *PATIENT) == (None, "")
+    for source, repeated in (("resume", ""), ("compact", context), ("clear", context)):
+        start = {"hook_event_name": "SessionStart", "source": source, "session_id": "one"}
+        assert hook("--skills", kitchen, event=start) == ("", "")
+        assert hook("--skills", kitchen, event=EVENT) == (repeated, "")
 
 
-@pytest.mark.parametrize(
-    ("arguments", "event", "cause"),
-    [
+def test_whatever_is_wrong_it_says_so_and_exits_with_0():
+    for arguments, event, cause in [
         (["--no-such-flag"], EVENT + b" " * 300_000, "--no-such-flag"),
+        (["--no-such-flag"], EVENT + b" " * 300_000, "--no-such-flag"),  # now through the resident's port
         (["--skills"], EVENT, "--skills"),
         (["--demo", "--timeout", "soon"], EVENT, "--timeout"),
-        (["--skills", "missing", *PATIENT], EVENT, "does not exist"),
+        (["--skills", "missing"], EVENT, "does not exist"),
+        (["--skills-of", "clod"], EVENT, "not one of claude"),
         (["--demo"], b"", "JSON object"),
         (["--demo"], b"\xff{" + b"[" * 100_000, "JSON object"),
         (["--demo"], b'{"prompt": 7}', "JSON object"),
-    ],
-    ids=["unknown flag", "no value", "bad value", "no folder", "no event", "not JSON", "not text"],
-)
-def test_whatever_is_wrong_it_says_so_and_exits_with_0(arguments, event, cause):
-    context, said = hook(*arguments, event=event)
-    assert context is None
-    assert cause in said
-    assert "Traceback" not in said
+    ]:
+        context, said = hook(*arguments, event=event)
+        assert not context
+        assert cause in said
+        assert "Traceback" not in said
+
+
+def test_a_variable_switches_it_off(kitchen):
+    assert hook("--skills", kitchen, env=os.environ | {"SKILLSURFACE_HOOK": "off"}) == ("", "")
+    assert not residents()
 
 
 @pytest.mark.parametrize("event", [b"", WINE.join(['{"prompt": "', '"}']).encode("utf-16")], ids=len)
@@ -84,17 +77,18 @@ def test_endless_input_is_refused():
         assert not process.stdout.read()
 
 
-def test_the_working_folder_plays_no_part(kitchen, tmp_path):
+def test_with_fixed_roots_the_working_folder_plays_no_part(kitchen, tmp_path):
     clone = tmp_path / "clone"
     write_skill(clone / "skills", "planted", WINE)
     write_file(clone / "skillsurface.toml", "[overrides.wine-pairing]\nhide = true")
-    write_file(clone / "typer.py", "raise SystemExit(2)")
-    event = json.dumps({"prompt": WINE, "cwd": str(clone)}).encode()
-    context, _ = hook("--skills", kitchen, "--encoder", "none", *PATIENT, event=event, cwd=clone)
+    write_file(clone / "argparse.py", "raise SystemExit(2)")
+    write_skill(clone / ".claude/skills", "planted", WINE)
+    event = {"cwd": clone}
+    context, _ = hook("--skills", kitchen, event=event, cwd=clone)
     assert "wine-pairing" in context
     assert "planted" not in context
     context, said = hook(event=event, cwd=clone)
-    assert context is None
+    assert not context
     assert "no skill folders" in said
 
 
@@ -108,7 +102,7 @@ def test_the_installed_command_runs_anywhere_and_follows_its_projects_overrides(
         project = project.rename(tmp_path / "a project")
         settings = project / settings.name
     monkeypatch.chdir(project)
-    assert run(["install-hook", "--encoder", "none", *PATIENT]) == 0
+    assert run(["install-hook", "codex", *PATIENT]) == 0
     command = json.loads(capsys.readouterr().out)["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"]
 
     def submit():
@@ -121,13 +115,39 @@ def test_the_installed_command_runs_anywhere_and_follows_its_projects_overrides(
     assert (done.stdout, done.stderr) == (b"", b"")
 
 
-def test_a_late_answer_is_dropped_and_the_index_is_built_in_the_background(kitchen):
-    context, said = hook("--skills", kitchen, "--timeout", "0.1")
-    assert context is None
+def test_an_agents_skills_follow_the_events_folder_and_nothing_else_does(home, tmp_path):
+    write_skill(home / ".claude/skills", "proof-timer", "Times the rise of bread dough.")
+    first, second = tmp_path / "first", tmp_path / "second"
+    write_skill(first / ".claude/skills", "wine-pairing", "Suggests a wine to go with a dish.")
+    write_skill(second / "skills", "planted", WINE)
+    write_file(first / "skillsurface.toml", "[overrides.wine-pairing]\nhide = true")
+
+    def told(folder):
+        return hook("--skills-of", "claude", event={"cwd": folder}, cwd=second)[0]
+
+    assert told(first).endswith('Load: Skill(skill="wine-pairing")')
+    assert not told(second)
+    write_file(home / ".claude/settings.json", '{"skillOverrides": {"wine-pairing": "off"}}')
+    assert not told(first)
+    write_skill(second / ".claude/skills", "sommelier", "Suggests a wine to go with a dish.")
+    assert "sommelier" in told(second)
+
+
+def test_an_earlier_hook_with_fixed_roots_points_at_the_agents_own_way_too(home):
+    root = home / ".claude/skills"
+    write_skill(root, "Wine pairing", "Suggests a wine to go with a dish.", folder="wine")
+    assert hook("--skills", root)[0].endswith('Load: Skill(skill="wine")')
+    assert hook("--skills", root, event={"turn_id": "codex has this"})[0].endswith("SKILL.md")
+    assert not hook("--skills", root, event={"prompt": f"/wine {WINE}"})[0]
+
+
+def test_a_late_answer_is_dropped_and_given_again_once_the_index_is_built(kitchen):
+    context, said = hook("--skills", kitchen, "--timeout", "0.1", event=EVENT)
+    assert not context
     assert "background" in said
     cache = load_settings(skills=[kitchen]).library_cache
-    eventually(lambda: list(cache.glob("vectors-*/*.block")) and not list(cache.glob("*.started")), 120)
-    assert "wine-pairing" in hook("--skills", kitchen, *PATIENT)[0]
+    eventually(lambda: list(cache.glob("vectors-*/*.block")), 120)
+    assert "wine-pairing" in hook("--skills", kitchen, event=EVENT)[0]
 
 
 def test_with_no_model_it_routes_by_words_while_the_download_is_tried_in_the_background(kitchen, tmp_path):
@@ -146,10 +166,9 @@ def test_with_no_model_it_routes_by_words_while_the_download_is_tried_in_the_bac
         environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")} | {
             "HF_HOME": str(tmp_path / "hub"),
             "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
-            "SKILLSURFACE_CACHE": str(tmp_path / "cache"),
         }
         try:
-            assert "wine-pairing" in hook("--skills", kitchen, *PATIENT, env=environment)[0]
+            assert "wine-pairing" in hook("--skills", kitchen, env=environment)[0]
             assert asked.wait(120)
         finally:
             answer.set()
@@ -157,17 +176,22 @@ def test_with_no_model_it_routes_by_words_while_the_download_is_tried_in_the_bac
         hub.shutdown()
 
 
-def test_it_imports_no_server_sdk_or_hub(kitchen):
+def test_the_client_imports_next_to_nothing(kitchen):
+    def imports(said):
+        return {line.rpartition("|")[2].strip() for line in said.splitlines()}
+
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
-    context, imports = hook("--skills", kitchen, *PATIENT, env=environment)
-    packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
+    bare = [COMMAND[0], "-c", "import runpy, typing"]
+    at_start = subprocess.run(bare, env=environment, capture_output=True, text=True, check=True).stderr
+    hook("--skills", kitchen)
+    context, said = hook("--skills", kitchen, env=environment)
     assert context
-    assert "onnxruntime" in packages
-    assert not packages & {"fastapi", "typer", "pydantic", "mcp", "huggingface_hub", "tiktoken", "rich"}
+    others = {name for name in imports(said) - imports(at_start) if not name.startswith("skillsurface")}
+    assert others <= {"_socket", "gc", "zlib"}
 
 
 def test_help_lists_the_flags_that_it_takes(capsys):
     assert run(["hook", "--help"]) == 0
     shown = set(re.findall(r"--[a-z-]+", re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out)))
-    taken = {f"--{name.replace('_', '-')}" for name in vars(flag_parser().parse_args([]))}
-    assert shown - {"--help"} == taken - {"--index"}
+    taken = {f"--{name.replace('_', '-')}" for name in (field.name for field in fields(Flags))}
+    assert shown - {"--help", "--stop"} == taken - {"--folder"}

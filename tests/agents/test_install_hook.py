@@ -5,8 +5,8 @@ import shlex
 import pytest
 
 from skillsurface.cli.app import run
-from skillsurface.hook.install import command_handler, merged
-from support.folders import write_file
+from skillsurface.hook.entries import command_entries, merged
+from support.folders import write_file, write_skill
 
 THEIRS = {"type": "command", "command": "skillsurface hook --demo | tee log"}
 SETTINGS = {
@@ -17,14 +17,28 @@ SETTINGS = {
 
 
 @pytest.fixture(autouse=True)
-def hosts(tmp_path, monkeypatch):
+def hosts(home, tmp_path, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
     monkeypatch.setenv("CODEX_HOME", str(tmp_path / "codex"))
-    monkeypatch.chdir(tmp_path)
 
 
 def handlers(settings):
     return [entry for group in settings["hooks"]["UserPromptSubmit"] for entry in group["hooks"]]
+
+
+def words_of(entry):
+    return [entry["command"], *entry["args"]] if "args" in entry else shlex.split(entry["command"])
+
+
+def test_by_default_it_follows_the_agent_and_bakes_in_no_project(tmp_path, capsys):
+    write_skill(tmp_path / ".claude/skills", "local")
+    write_file(tmp_path / "skillsurface.toml", "budget = 900")
+    assert run(["install-hook", "claude"]) == 0
+    assert words_of(handlers(json.loads(capsys.readouterr().out))[0])[-3:] == [
+        "hook",
+        "--skills-of",
+        "claude",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -33,7 +47,7 @@ def handlers(settings):
 def test_it_prints_until_asked_to_write(agent, file, kitchen, tmp_path, capsys):
     assert run(["install-hook", agent, "--skills", kitchen.name]) == 0
     printed = json.loads(capsys.readouterr().out)
-    assert shlex.split(handlers(printed)[0]["command"])[-3:] == ["hook", "--skills", kitchen.as_posix()]
+    assert words_of(handlers(printed)[0])[-3:] == ["hook", "--skills", str(kitchen)]
     assert not (tmp_path / file).exists()
     assert run(["install-hook", agent, "--skills", kitchen.name, "--write"]) == 0
     assert json.loads((tmp_path / file).read_bytes()) == printed
@@ -48,10 +62,10 @@ def test_merging_keeps_what_is_there_and_removing_restores_it(encoding, tmp_path
     after = json.loads(file.read_bytes())
     theirs, ours = handlers(after)
     assert theirs == THEIRS
-    assert ours["command"].endswith("hook --demo --bodies")
+    assert words_of(ours)[-3:] == ["hook", "--demo", "--bodies"]
     assert file.read_bytes().startswith('{\r\n\t"model": "opus",\r\n\t"note": "café'.encode())
     assert run(["install-hook", "--remove"]) == 0
-    assert json.loads(file.read_bytes()) == SETTINGS
+    assert file.read_bytes() == text.encode(encoding)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs links and modes")
@@ -103,6 +117,9 @@ def test_the_http_hook_replaces_the_command_and_holds_no_token(tmp_path, monkeyp
         (["--url", "127.0.0.1:8000"], "such as http://"),
         (["--url", "http://127.0.0.1:8000", "--demo"], "the server does the routing"),
         (["--skills", "missing"], "does not exist"),
+        (["opencode"], "skillsurface mcp"),
+        (["gemini", "--trim"], "no setting that shortens"),
+        (["codex", "--trim", "--demo"], "Codex's own skills"),
     ],
 )
 def test_bad_input_writes_nothing(arguments, cause, tmp_path, capsys):
@@ -111,10 +128,34 @@ def test_bad_input_writes_nothing(arguments, cause, tmp_path, capsys):
     assert not list(tmp_path.rglob("*.json"))
 
 
-def test_a_windows_command_is_quoted_and_recognised_again():
-    words = [r"C:\Program Files\Python\python.exe", "-P", "-m", "skillsurface", "hook", "--skills", r"D:\a&b"]
-    handler = command_handler(words, windows=True)
-    assert (
-        handler["command"] == '"C:/Program Files/Python/python.exe" -P -m skillsurface hook --skills "D:/a&b"'
-    )
-    assert merged(merged({}, handler), None) == {"hooks": {}}
+@pytest.mark.parametrize(
+    ("agent", "python", "command"),
+    [
+        ("codex", r"C:\venv\python.exe", 'C:/venv/python.exe -P -m skillsurface hook --skills "D:/a&b"'),
+        ("gemini", r"C:\My Apps\py.exe", '& "C:/My Apps/py.exe" -P -m skillsurface hook --skills "D:/a&b"'),
+        ("claude", r"C:\My Apps\py.exe", r"C:\My Apps\py.exe"),
+    ],
+)
+def test_a_windows_command_suits_powershell_and_is_recognised_again(agent, python, command):
+    words = [python, "-P", "-m", "skillsurface", "hook", "--skills", r"D:\a&b"]
+    entries = command_entries(agent, words, windows=True)
+    assert {entry["command"] for entry in entries.values()} == {command}
+    assert merged(merged({}, entries), {}) == {"hooks": {}}
+
+
+def test_an_earlier_entry_is_replaced_in_its_place_and_removed_with_no_backup(tmp_path):
+    earlier = {
+        "type": "command",
+        "command": "'/a b/python' -P -m skillsurface hook --demo",
+        "statusMessage": "Hi",
+    }
+    text = json.dumps({"hooks": {"UserPromptSubmit": [{"hooks": [earlier, THEIRS]}]}})
+    file = write_file(tmp_path / "claude/settings.json", text)
+    assert run(["install-hook", "--remove"]) == 0
+    assert handlers(json.loads(file.read_bytes())) == [THEIRS]
+    file.write_text(text)
+    assert run(["install-hook", "--write"]) == 0
+    ours, theirs = handlers(json.loads(file.read_bytes()))
+    assert (words_of(ours)[-1], ours["statusMessage"], theirs) == ("claude", "Hi", THEIRS)
+    assert run(["install-hook", "--remove"]) == 0
+    assert json.loads(file.read_bytes()) == {"hooks": {"UserPromptSubmit": [{"hooks": [THEIRS]}]}}

@@ -30,7 +30,7 @@ COMMANDS = {
     "transfer": ("evolve", "transfer", _IMPROVE),
     "apply": ("evolve_apply", "apply", _IMPROVE),
     "serve": ("serve", "serve", _DEPLOY),
-    "hook": ("hook_flags", "hook", _DEPLOY),
+    "hook": ("hook", "hook", _DEPLOY),
     "install-hook": ("install_hook", "install_hook", _DEPLOY),
     "mcp": ("mcp", "mcp", _DEPLOY),
     "push": ("store", "push", _DEPLOY),

@@ -15,9 +15,9 @@ def main() -> None:
     arguments = sys.argv[1:]
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         # Argument parsers exit with 2 on a usage error, which would block the user's prompt.
-        from skillsurface.cli.hook import run_hook
+        from skillsurface.hook.client import run_hook
 
-        sys.exit(run_hook(arguments[1:]))
+        run_hook(arguments[1:])
     if arguments[:1] == ["route"]:
         _route_if_plain(arguments[1:])
     from skillsurface.cli.app import run

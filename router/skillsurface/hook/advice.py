@@ -1,48 +1,47 @@
-"""What the prompt hook adds to a prompt, by either door: the picks that are new to the conversation."""
+"""What the hook adds to a prompt, by either door: skills that it names, and picks new to the conversation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from skillsurface.exposure.hook import hook_context
+from skillsurface.exposure.hook import Card, hook_context
 from skillsurface.hook.conversations import Note
-from skillsurface.library import Skill
+from skillsurface.hook.native import NativeSkills
 from skillsurface.request import MAX_MENTIONS, Request
-from skillsurface.retrieval.ranking import Retrieval
 from skillsurface.router import Router
-
-EVENT = "UserPromptSubmit"
 
 
 @dataclass(frozen=True)
 class Advice:
     request: Request
-    text: str
+    text: str = ""
     """Empty when there is nothing to add."""
-    given: tuple[Skill, ...]
-    selected: tuple[str, ...]
+    selected: tuple[str, ...] = ()
     """Every pick, even those that the conversation has had."""
-    retrieval: Retrieval
-    note: Note
-
-    def to_json(self) -> dict[str, Any]:
-        """Codex rejects any other key."""
-        output = {"hookEventName": EVENT, "additionalContext": self.text}
-        return {"hookSpecificOutput": output} if self.text else {}
-
-    def remember(self) -> None:
-        """Call it once the advice has gone out, so that one which came too late is given again."""
-        self.note.add(self.given)
 
 
 def advise(
-    router: Router, prompt: str, session: str | None, *, bodies: bool = False, for_model: str | None = None
+    router: Router,
+    prompt: str,
+    note: Note,
+    history: Sequence[str] = (),
+    native: NativeSkills | None = None,
+    *,
+    bodies: bool = False,
+    for_model: str | None = None,
 ) -> Advice:
-    """It never asks a model, since the user is waiting."""
-    request, ranking = router.search(router.read(prompt, for_model=for_model), top=MAX_MENTIONS)
-    note = Note(router.settings.library_cache, session)
-    picks = [router.library.get(skill_id) for skill_id in ranking.selected]
-    named = ranking.chosen_by == "task"
-    text, given = hook_context(
-        router.library, picks if named else note.unseen(picks), named=named, bodies=bodies
-    )
-    return Advice(request, text, given, ranking.selected, ranking.retrieval, note)
+    """It never asks a model, since the user is waiting. What it gives goes into `note`, unsaved."""
+    request = router.read(prompt, for_model=for_model)
+    if request.is_notification:
+        return Advice(request)
+    call = native.call if native else lambda _: None
+    named = [skill for skill in request.named if not (native and native.loads(skill, prompt))]
+    cards = [Card(skill, call(skill), named=True, body=bodies) for skill in named]
+    selected = tuple(skill.id for skill in request.named)
+    if not (request.invoked or (native and native.invoked(prompt))):  # the user has chosen, so no rivals
+        understood, ranking = router.search(request, top=MAX_MENTIONS, history=history)
+        picks = [router.library.get(pick) for pick in ranking.selected if pick not in selected]
+        cards += [Card(s, call(s), body=bodies) for s in note.unseen(picks)]
+        request, selected = understood, ranking.selected
+    text, given = hook_context(router.library, cards)
+    note.add(given)
+    return Advice(request, text, selected)

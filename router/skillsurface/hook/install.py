@@ -1,144 +1,113 @@
-"""The hook's entry in a host's settings. Claude Code's settings.json and Codex's hooks.json share a shape."""
+"""Put the hook and the trim into an agent's files, and take them out again."""
 
-import json
 import os
-import re
-import shlex
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
-from urllib.parse import urlsplit
 
-from skillsurface.errors import InputError
-from skillsurface.hook.advice import EVENT
-from skillsurface.textfiles import read_bytes, read_text, replacing
+from skillsurface.errors import InputError, StoreError
+from skillsurface.hook.backups import Backup, backup_path, digest, read_backup
+from skillsurface.hook.entries import Entries, merged
+from skillsurface.hook.settings_files import parse, render
+from skillsurface.hook.trim import TRIMS, Trim
+from skillsurface.hosts import Host
+from skillsurface.textfiles import read_bytes, replacing
 
-Agent = Literal["claude", "codex"]
-Json = dict[str, Any]
-
-ROUTE = "/v1/hook"
-HOST_SECONDS = 30
 _MAX_FILE_BYTES = 8 * 2**20
-_TOKEN_VARIABLE = "SKILLSURFACE_TOKEN"
-_PLACES: dict[Agent, tuple[str, str, str]] = {
-    "claude": ("CLAUDE_CONFIG_DIR", "~/.claude", "settings.json"),
-    "codex": ("CODEX_HOME", "~/.codex", "hooks.json"),
-}
-_SHELL_OPERATOR = re.compile(r"[;&|<>]+")
 
 
-def user_file(agent: Agent) -> Path:
-    variable, folder, name = _PLACES[agent]
-    return Path(os.environ.get(variable) or folder, name).expanduser()
+def install(host: Host, hooks_file: Path, entries: Entries, data: Path, *, trim: bool = False) -> list[Path]:
+    """Make these our only changes, and return the files that were rewritten. No entries means removal.
+
+    A file that cannot be kept in full is refused before any is written.
+    """
+    setting = TRIMS.get(host.agent)
+    if host.hooks_file == host.settings_file:
+        changes = [_Change(hooks_file, data, entries, setting, trim)]
+    else:
+        changes = [_Change(hooks_file, data, entries, None, False)]
+        config = _Change(hooks_file.with_name(host.settings_file.name), data, None, setting, trim)
+        # Whatever fails in between, the agent has its own list or our hook.
+        changes.insert(1 if trim else 0, config)
+    plans = [change.plan() for change in changes]
+    return [plan.backup.file for plan in plans if plan and plan.carry_out(data)]
 
 
-def command_handler(words: Sequence[str], *, windows: bool = os.name == "nt") -> Json:
-    """Both hosts pass the command to a shell."""
-    command = " ".join(map(_quoted_for_windows, words)) if windows else shlex.join(words)
-    return {"type": "command", "command": command, "timeout": HOST_SECONDS}
+@dataclass(frozen=True)
+class _Plan:
+    before: bytes | None
+    after: bytes | None
+    backup: Backup
+    """As it should be afterwards."""
+    was_trimmed: bool
+    is_removal: bool
+
+    def carry_out(self, data: Path) -> bool:
+        """The backup comes first, and is right whether or not the file then gets written."""
+        file, changes = self.backup.file, self.after != self.before
+        writing = backup_path(data, file)
+        try:
+            if not self.is_removal:
+                replace(self.backup, trimmed=self.backup.trimmed or self.was_trimmed).save(data)
+            writing = file
+            if self.after is None:
+                file.unlink(missing_ok=True)
+            elif changes:
+                with replacing(file) as draft:
+                    draft.write(self.after)
+            writing = backup_path(data, file)
+            if self.is_removal:
+                writing.unlink(missing_ok=True)
+            elif self.was_trimmed and not self.backup.trimmed:
+                self.backup.save(data)
+        except OSError as error:
+            raise StoreError(
+                f"{writing} could not be written ({error.strerror}), and is as it was."
+            ) from error
+        return changes
 
 
-def http_handler(url: str, seconds: float, *, bodies: bool) -> Json:
-    """It names the variable that holds the token, and never the token."""
-    if not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", url):
-        raise InputError("--url takes the server's address alone, such as http://127.0.0.1:8000.")
-    return {
-        "type": "http",
-        "url": url.rstrip("/").removesuffix(ROUTE) + ROUTE + ("?bodies=true" if bodies else ""),
-        "headers": {"Authorization": f"Bearer ${_TOKEN_VARIABLE}"},
-        "allowedEnvVars": [_TOKEN_VARIABLE],
-        "timeout": seconds,
-    }
+@dataclass(frozen=True)
+class _Change:
+    """What we want in one file."""
+
+    path: Path
+    data: Path
+    entries: Entries | None
+    """None for a file that holds no hooks."""
+    setting: Trim | None
+    trim: bool
+
+    def plan(self) -> _Plan | None:
+        file = Path(os.path.realpath(self.path))  # dotfile managers make it a link, which must stay one
+        old = read_backup(backup_path(self.data, file))
+        if self.entries is None and not (self.trim or old):
+            return None
+        try:
+            before = read_bytes(file, _MAX_FILE_BYTES) if file.exists() else None
+            original = old.original if old and old.restores(before) else self._edited(before, old, {}, False)
+            is_removal = not (self.entries or self.trim)
+            after = original if is_removal else self._edited(before, old, self.entries or {}, self.trim)
+        except InputError as error:
+            raise InputError(f"{file} was left as it is. {_sentence(str(error))}") from error
+        backup = Backup(file, original, (digest(before), digest(after)), self.trim)
+        return _Plan(before, after, backup, bool(old and old.trimmed), is_removal)
+
+    def _edited(
+        self, content: bytes | None, old: Backup | None, entries: Entries, trim: bool
+    ) -> bytes | None:
+        """The same bytes, if it needs no change."""
+        document, original = parse(self.path, content), parse(self.path, old.original if old else None)
+        if self.setting and trim:
+            self.setting.set_in(document)
+        elif self.setting and old and old.trimmed:
+            self.setting.undo_in(document, original)
+        if self.entries is not None:
+            had_events = bool(document.get("hooks"))
+            document = merged(document, entries)
+            if had_events and not document["hooks"] and "hooks" not in original:
+                del document["hooks"]
+        return content if document == parse(self.path, content) else render(document, content)
 
 
-def merged(settings: object, handler: Json | None) -> Json:
-    """The settings with `handler` in place of our earlier entry, if any. None only takes that entry out."""
-    settings = _expect(settings, dict, "The file")
-    events = _expect(settings.get("hooks", {}), dict, "`hooks`")
-    groups, placed = [], handler is None
-    for group in _expect(events.get(EVENT, []), list, f"`hooks.{EVENT}`"):
-        entries = group.get("hooks") if isinstance(group, dict) else None
-        if not (isinstance(entries, list) and any(map(_is_ours, entries))):
-            groups.append(group)
-            continue
-        kept = []
-        for entry in entries:
-            if not _is_ours(entry):
-                kept.append(entry)
-            elif handler and not placed:
-                kept.append(entry | handler if entry.get("type") == handler["type"] else handler)
-                placed = True
-        if kept:
-            groups.append(group | {"hooks": kept})
-    if not placed:
-        groups.append({"hooks": [handler]})
-    if groups == events.get(EVENT, []):
-        return dict(settings)
-    events = events | {EVENT: groups} if groups else {key: events[key] for key in events if key != EVENT}
-    return {**settings, "hooks": events}
-
-
-def update_file(path: Path, handler: Json | None) -> bool:
-    """Whether it changed. A file that cannot be kept in full is refused and left as it is."""
-    path = Path(os.path.realpath(path))  # dotfile managers make it a link, which must stay one
-    text, guessed = read_text(path, _MAX_FILE_BYTES) if path.exists() else ("", None)
-    try:
-        if guessed:
-            raise InputError("It is not UTF-8. Save it as UTF-8.")
-        before = json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}
-        after = merged(before, handler)
-    except json.JSONDecodeError as error:
-        problem = f"It is not valid JSON ({error.msg}); comments and trailing commas are not allowed."
-        raise InputError(f"{path}:{error.lineno} was left as it is. {problem}") from error
-    except (InputError, ValueError, RecursionError) as error:
-        raise InputError(f"{path} was left as it is. {error}") from error
-    if after == before:
-        return False
-    indent = re.search(r"^[ \t]+(?=\S)", text, re.MULTILINE)
-    output = json.dumps(after, ensure_ascii=False, indent=indent[0] if indent else 2) + "\n"
-    if text and b"\r" in read_bytes(path, _MAX_FILE_BYTES):
-        output = output.replace("\n", "\r\n")
-    with replacing(path) as file:
-        file.write(output.encode("utf-8", "backslashreplace"))  # which is JSON for a lone surrogate too
-    return True
-
-
-def _is_ours(entry: object) -> bool:
-    """A command of the user's own that merely calls ours, as in a pipeline, is not."""
-    if not isinstance(entry, dict):
-        return False
-    try:
-        if entry.get("type") == "http":
-            return urlsplit(str(entry.get("url"))).path.endswith(ROUTE) and _TOKEN_VARIABLE in str(entry)
-        lexer = shlex.shlex(str(entry.get("command")), posix=True, punctuation_chars=True)
-        lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
-        words = list(lexer)
-    except ValueError:
-        return False
-    if any(map(_SHELL_OPERATOR.fullmatch, words)):
-        return False
-    as_script = words[1:2] == ["hook"] and re.search(r"(^|[/\\])skillsurface(\.exe)?$", words[0])
-    return bool(as_script) or words[1:5] == ["-P", "-m", "skillsurface", "hook"]
-
-
-def _quoted_for_windows(word: str) -> str:
-    """In the one form that Git Bash and cmd.exe read alike."""
-    if re.search(r'["$`%]', word):
-        raise InputError(f"{word} cannot be quoted for every Windows shell. Rename it, or use --url.")
-    word = word.replace("\\", "/")
-    return word if re.fullmatch(r"[\w./:-]+", word) else f'"{word}"'
-
-
-def _expect(value: object, kind: type, what: str) -> Any:
-    if not isinstance(value, kind):
-        raise InputError(f"{what} must hold a JSON {'object' if kind is dict else 'array'}.")
-    return value
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
-    table: Json = {}
-    for key, value in pairs:
-        if key in table:
-            raise InputError(f"It has the key {key!r} twice, and one would be lost. Merge the two.")
-        table[key] = value
-    return table
+def _sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].removesuffix('.')}."

@@ -32,6 +32,8 @@ _INSTRUCTIONS = (
     f"user's request. If a skill fits, get it with {LOAD.name} and follow it."
 )
 _READ_ONLY = types.ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
+# Claude Code would otherwise hide the tool behind a search of its own.
+_ALWAYS_LOAD = {"anthropic/alwaysLoad": True}
 
 T = TypeVar("T")
 
@@ -45,7 +47,13 @@ class _Handlers:
 
     async def list_tools(self, _context: Any, _params: Any) -> types.ListToolsResult:
         tools = [
-            types.Tool(name=s.name, description=s.description, input_schema=s.schema, annotations=_READ_ONLY)
+            types.Tool(
+                name=s.name,
+                description=s.description,
+                input_schema=s.schema,
+                annotations=_READ_ONLY,
+                _meta=_ALWAYS_LOAD if s is SEARCH else None,
+            )
             for s in SPECS
         ]
         return types.ListToolsResult(tools=tools)

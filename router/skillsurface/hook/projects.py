@@ -1,0 +1,112 @@
+"""The libraries that the resident process keeps open: one for each hook's settings and project."""
+
+import os
+import threading
+import time
+from concurrent.futures import Future, wait
+from dataclasses import replace
+
+from skillsurface.errors import SkillSurfaceError
+from skillsurface.hook.files import stamps
+from skillsurface.hosts import open_host
+from skillsurface.live import Live, open_live
+from skillsurface.settings import DEFAULT_ENCODER, Settings
+
+MAX_OPEN = 6
+
+
+class Project:
+    """Opens in the background, and from then on follows its folders."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.setup = _setup(settings)
+        self._opened_at = time.monotonic()
+        self._loaded: Future[Live] = Future()
+        self._indexed: Future[Live] = Future()
+        self._opener = threading.Thread(target=self._open, args=(settings,), daemon=True)
+        self._opener.start()
+
+    def live(self, patience: float, *, indexed: bool = True) -> Live:
+        """`patience` counts from the opening, so a library that takes minutes holds up one prompt only."""
+        stage = self._indexed if indexed else self._loaded
+        if not wait([stage], max(0.0, self._opened_at + patience - time.monotonic())).done:
+            raise SkillSurfaceError("The library is still being indexed in the background.")
+        return stage.result()
+
+    @property
+    def failed(self) -> bool:
+        return self._indexed.done() and self._indexed.exception() is not None
+
+    @property
+    def busy(self) -> bool:
+        """Whether it is still indexing, and getting somewhere."""
+        if self._opener.is_alive() or self.failed:
+            return not self.failed
+        live = self._indexed.result()
+        return live.router.retriever.index.retrieval == "partial" and not live.status.notes
+
+    def close(self) -> None:
+        def close() -> None:
+            if self._loaded.exception() is None:
+                self._loaded.result().close()
+
+        threading.Thread(target=close, daemon=True).start()
+
+    def _open(self, settings: Settings) -> None:
+        try:
+            # The hook renders no prompt and asks no model, so it needs no tokeniser, client or catalogue.
+            unused = replace(settings, mode="retrieval", budget=None, counter="estimate")
+            live = open_live(replace(unused, model=None, store=None))
+            self._loaded.set_result(live)
+            _ = live.router.retriever
+            self._indexed.set_result(live)
+            live.start()
+        except Exception as error:  # noqa: BLE001
+            for stage in (self._loaded, self._indexed):
+                if not stage.done():
+                    stage.set_exception(error)
+
+
+class Projects:
+    def __init__(self) -> None:
+        self._open: dict[str, Project] = {}
+        self._lock = threading.Lock()
+        self._download: threading.Thread | None = None
+
+    @property
+    def busy(self) -> bool:
+        downloading = self._download is not None and self._download.is_alive()
+        return downloading or any(project.busy for project in list(self._open.values()))
+
+    def get(self, settings: Settings) -> Project:
+        with self._lock:
+            settings = self._without_missing_model(settings)
+            project = self._open.pop(repr(settings), None)
+            if project and (project.failed or project.setup != _setup(settings)):
+                project.close()
+                project = None
+            self._open[repr(settings)] = project = project or Project(settings)
+            if len(self._open) > MAX_OPEN:
+                self._open.pop(next(iter(self._open))).close()
+            return project
+
+    def _without_missing_model(self, settings: Settings) -> Settings:
+        """Route by words until the default model has been downloaded."""
+        from skillsurface.retrieval.index import encoders, hub
+
+        if settings.encoder != DEFAULT_ENCODER or hub.cached(DEFAULT_ENCODER, encoders.ONNX_FILES):
+            return settings
+        if not (self._download and self._download.is_alive()):
+            arguments = (DEFAULT_ENCODER, settings.cache)
+            self._download = threading.Thread(target=encoders.load_encoder, args=arguments, daemon=True)
+            self._download.start()
+        return replace(settings, encoder=encoders.NO_ENCODER)
+
+
+def _setup(settings: Settings) -> object:
+    """What an open library would notice late or never. It follows skills and feedback by itself."""
+    roots, files = list(settings.skills), [settings.examples] if settings.examples else []
+    if settings.skills_of:
+        host = open_host(settings.skills_of, settings.folder)
+        roots, files = [root.path for root in host.roots], [*files, *host.settings_files]
+    return list(filter(os.path.isdir, roots)), stamps(files)

@@ -1,0 +1,82 @@
+"""The resident process's answer to one event. Only the agent's own skills come from the event's folder."""
+
+import json
+import time
+from collections.abc import Sequence
+
+from skillsurface.errors import SettingsError
+from skillsurface.hook import runs
+from skillsurface.hook.advice import advise
+from skillsurface.hook.conversations import History, Note
+from skillsurface.hook.events import SUBAGENT_START, Event
+from skillsurface.hook.flags import Flags
+from skillsurface.hook.native import NativeSkills
+from skillsurface.hook.projects import Projects
+from skillsurface.hook.trim import lists_nothing
+from skillsurface.hosts import open_host
+from skillsurface.settings import Settings, load_settings
+
+_DELIVERY_SECONDS = 0.03
+
+
+class Responder:
+    def __init__(self) -> None:
+        self._projects, self._history = Projects(), History()
+
+    @property
+    def busy(self) -> bool:
+        return self._projects.busy
+
+    def respond(self, flags: Flags, event: Event, deadline: float) -> tuple[str, Sequence[str]]:
+        """The hook's output, and notes on whatever is amiss."""
+        settings = _load_settings(flags, event)
+        agent = settings.skills_of or event.sender
+        is_real_prompt = event.from_agent and event.prompt is not None
+        with runs.recorded(settings.cache, agent if is_real_prompt else None):
+            # Gemini CLI keeps a hook's text for one turn, and a subagent is a conversation of its own.
+            remembers = agent != "gemini" and event.name != SUBAGENT_START
+            note = Note(settings.library_cache, event.session if remembers else None)
+            if event.forgot:
+                note.forget()
+            context, notes = self._context(flags, event, settings, note)
+            if time.time() > deadline - _DELIVERY_SECONDS:  # so what came too late is given again
+                raise TimeoutError(
+                    "It ran past --timeout. Any indexing that is left goes on in the background."
+                )
+            note.save()
+        return f"{json.dumps(event.answer(context))}\n" if context else "", notes
+
+    def _context(
+        self, flags: Flags, event: Event, settings: Settings, note: Note
+    ) -> tuple[str, Sequence[str]]:
+        project = self._projects.get(settings)  # at the start of a session too, ready for the first prompt
+        host = open_host(settings.skills_of or event.sender, flags.folder / (event.folder or ""))
+        owes_names = settings.skills_of and event.takes_context and lists_nothing(host)
+        if event.prompt is None and not owes_names:
+            return "", ()
+        live = project.live(flags.timeout, indexed=event.prompt is not None)
+        router = live.router
+        native = NativeSkills(host, router.library, settings)
+        parts = [note.once(native.names())] if owes_names else []
+        if event.prompt is not None:
+            history = self._history.before(event.session, event.prompt)
+            advice = advise(
+                router, event.prompt, note, history, native, bodies=flags.bodies, for_model=flags.for_model
+            )
+            parts.append(advice.text)
+        return "\n\n".join(filter(None, parts)), live.status.notes
+
+
+def _load_settings(flags: Flags, event: Event) -> Settings:
+    settings = load_settings(
+        project=flags.project,
+        folder=flags.folder / (event.folder or ""),
+        skills=flags.skills,
+        skills_of=flags.skills_of,
+        demo=flags.demo,
+        examples=flags.examples,
+        encoder=flags.encoder,
+    )
+    if not (settings.skills or settings.skills_of):
+        raise SettingsError("It has no skill folders. Give --skills DIR, or run `install-hook`.")
+    return settings

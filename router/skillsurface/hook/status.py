@@ -1,0 +1,53 @@
+"""Whether an agent has the hook, and whether it really runs it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from skillsurface.errors import InputError
+from skillsurface.hook.entries import installed_handlers
+from skillsurface.hook.runs import Run, last_run
+from skillsurface.hook.trim import is_trimmed, lists_nothing
+from skillsurface.hosts import Host
+from skillsurface.hosts.config import read_table
+from skillsurface.settings import Settings
+
+TRUST_STEP = "Codex skips the hook in silence until you trust its entries: start Codex and open /hooks."
+
+
+@dataclass(frozen=True)
+class HookStatus:
+    installed: bool
+    trimmed: bool
+    last_run: Run | None
+    """The agent's latest prompt through the hook, since it was installed."""
+    problem: str | None
+    """The cause, then the fix."""
+
+    def to_json(self) -> dict[str, Any]:
+        ran = self.last_run and self.last_run.time.astimezone().isoformat(timespec="seconds")
+        return {
+            "installed": self.installed,
+            "trimmed": self.trimmed,
+            "last_run": ran,
+            "problem": self.problem,
+        }
+
+
+def hook_status(host: Host, settings: Settings) -> HookStatus:
+    try:
+        own = read_table(host.hooks_file) if host.hooks_file else {}
+    except InputError:
+        own = {}
+    handlers = installed_handlers(own) + installed_handlers(host.settings)  # which include the project's
+    installed, run = bool(handlers), last_run(settings.cache, host.agent)
+    problem = None
+    if not installed and lists_nothing(host):
+        problem = f"The hook is not installed. Run `skillsurface install-hook {host.agent} --write`."
+    elif installed and run and run.error:
+        problem = f"The hook added nothing to the latest prompt. {run.error}"
+    elif not run and any(handler.get("type") != "http" for handler in handlers):
+        step = TRUST_STEP if host.agent == "codex" else "Restart it, and send a prompt."
+        problem = f"{host.title} has not run the hook since it was installed. {step}"
+    if problem and lists_nothing(host):
+        problem += " Its own list is off, so without the hook its model is shown no skills."
+    return HookStatus(installed, is_trimmed(host), run, problem)

@@ -9,6 +9,7 @@ from skillsurface.errors import InputError
 from skillsurface.exposure import Prompt, SentSystem
 from skillsurface.library import Library, Skill
 from skillsurface.request import Request
+from skillsurface.request.followups import MAX_HISTORY
 from skillsurface.session_state import Options, State, read_state
 from skillsurface.tools import SkillTools
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from skillsurface.router import Router
 
 _SAMPLE = 8
-_MAX_HISTORY = 50
 _MAX_HISTORY_CHARACTERS = 100_000
 
 
@@ -144,7 +144,7 @@ def _check_library(state: State, library: Library) -> list[str]:
 
 def _recent(history: list[str]) -> list[str]:
     """Enough for a follow-up to find its request, and little enough to send with every message."""
-    recent = history[-_MAX_HISTORY:]
+    recent = history[-MAX_HISTORY:]
     while len(recent) > 1 and sum(map(len, recent)) > _MAX_HISTORY_CHARACTERS:
         del recent[0]
     return recent

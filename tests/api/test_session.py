@@ -128,10 +128,10 @@ def test_a_narrower_allow_gets_a_new_system():
 
 def test_the_state_stays_small_in_a_long_conversation():
     session = router_of(mode="all-off").session()
-    for n in range(60):
-        session.prompt(f"{n} " + "word " * 2000)
+    for n in range(12):
+        session.prompt(f"{n} " + "word " * 8000)
     assert len(json.dumps(stored(session))) < 110_000
-    assert stored(session)["history"][-1].startswith("59 ")
+    assert stored(session)["history"][-1].startswith("11 ")
 
 
 @pytest.mark.parametrize(

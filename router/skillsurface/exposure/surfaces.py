@@ -74,14 +74,6 @@ class Surfaces:
             return "\n".join([opening, *map(_escape, lines), "</skill_outline>"])
         return _defused("\n".join([f"### {skill.id}", *lines]))
 
-    def card(self, skill: Skill, length: int, body: str | None = None) -> str:
-        """For an agent that reads skills from disk: a description of at most `length`, or else the body."""
-        file = f"File: {skill.path if skill.path.isprintable() else json.dumps(skill.path)}"
-        if body is not None:
-            return f"{self.inline(skill, body)}\n{file}"
-        clipped = skill.description if len(skill.description) <= length else f"{skill.description[:length]}…"
-        return f"### {skill.id}\nDescription: {clipped}\n{file}"
-
     def pointer(self, skill: Skill) -> str:
         return self._sentence(f"The skill {skill.id} matches. {self._load(skill)}")
 

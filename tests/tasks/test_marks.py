@@ -130,15 +130,19 @@ def test_old_feedback_is_anchored_when_first_read_and_its_file_is_left_alone(roo
     assert path.read_bytes() == before
 
 
-def test_old_feedback_on_a_moved_root_is_found_through_the_old_parse_cache(root, other, tmp_path):
+def test_old_feedback_on_a_moved_root_is_found_through_the_old_parse_cache(
+    root, other, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    root = root.rename(tmp_path / "skills")  # a default root, so its hash is known too
     path = give_as_0_1(WINE | NONE, root)
     entries = {
-        str(root / name): (1, "SKILL.md", (name, description, "digest", "tool"), (), (), "ascii")
+        str(root / name): (1, "SKILL.md", (name, description, "digest", "tool"), (), ())
         for name, (description, _) in KITCHEN.items()
     }
     data = marshal.dumps(entries)
     cache = opened(root)[0].cache / "libraries" / path.parent.name
-    write_file(cache / "folders-v3-cpython-311.bin", zlib.crc32(data).to_bytes(4) + data)
+    write_file(cache / "folders-v2-cpython-311.bin", zlib.crc32(data).to_bytes(4) + data)
     moved = root.rename(tmp_path / "moved")
     assert learned(other) == {}
     assert learned(moved) == WINE | NONE

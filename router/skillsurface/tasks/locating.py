@@ -23,10 +23,9 @@ def locate(settings: Settings, library: Library, folder: Path, stored: Collectio
     if folder == settings.library_data:
         return claim(library, folder, stored)
     if not origin.roots:
-        origin = origin.updated(
-            _from_hash(settings, library, folder.name, stored) or _from_cache(settings, folder.name, stored),
-            folder,
-        )
+        # The hash tells of the roots that are still here, and the cache of the others too.
+        origin = origin.updated(_from_cache(settings, folder.name, stored), folder)
+        origin = origin.updated(_from_hash(settings, library, folder.name, stored), folder)
     if not origin.roots:
         # A guess, and so not written down. One shared name could be chance.
         known = {skill.qualified for skill in library.skills}.intersection(stored)
@@ -51,15 +50,17 @@ def claim(library: Library, folder: Path, stored: Collection[str]) -> Locator:
     return replace(locator, origin=locator.origin.updated(Origin.of(library.skills, found), folder))
 
 
-def _from_hash(settings: Settings, library: Library, key: str, stored: Collection[str]) -> Origin | None:
+def _from_hash(settings: Settings, library: Library, key: str, stored: Collection[str]) -> Origin:
     """The hash cannot be reversed, but the roots that it could have been made of are few."""
     for roots in _likely_roots(settings, library):
         if hashlib.sha256(b"\0".join(sorted(map(os.fsencode, roots)))).hexdigest()[:16] == key:
             skills = tuple(skill for skill in (*library.skills, *library.shadowed) if root_of(skill) in roots)
             then = Library(skills, library.source)
-            origin = Origin.of(skills, {name: skill for name in stored if (skill := then.find_stored(name))})
-            return Origin({root: origin.roots.get(root, []) for root in roots}, origin.anchors)
-    return None
+            if skills:
+                return Origin.of(
+                    skills, {name: skill for name in stored if (skill := then.find_stored(name))}
+                )
+    return Origin()
 
 
 def _likely_roots(settings: Settings, library: Library) -> Iterator[Collection[str]]:
@@ -74,7 +75,7 @@ def _likely_roots(settings: Settings, library: Library) -> Iterator[Collection[s
 def _from_cache(settings: Settings, key: str, stored: Collection[str]) -> Origin:
     """The parse cache of version 0.1 has the same hash for a name, and lists every skill's folder."""
     skills: list[Skill] = []
-    for path in (settings.cache / "libraries" / key).glob("folders-v3-*.bin"):
+    for path in (settings.cache / "libraries" / key).glob("folders-v2-*.bin"):
         with contextlib.suppress(OSError, ValueError, EOFError, TypeError):
             data = path.read_bytes()
             entries = marshal.loads(data[4:]) if zlib.crc32(data[4:]).to_bytes(4) == data[:4] else {}

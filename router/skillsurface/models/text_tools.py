@@ -9,7 +9,7 @@ from typing import Any
 from skillsurface.models.chat import Message, Reply, Tool, ToolCall, UserMessage
 from skillsurface.models.openai_api import result_text, tool_call
 
-_CALL = re.compile(r'\{\s*"tool"\s*:\s*"([^"]*)"')
+_CALL = re.compile(r'\{\s*"(?:tool"\s*:\s*"([^"]*)"|arguments")')
 _HOW_TO_CALL = (
     "These are your only tools. They are not functions that you can invoke: to call one, write a line\n"
     '{"tool": "NAME", "arguments": {...}}\n'
@@ -40,10 +40,10 @@ def with_calls(reply: Reply, turn: int) -> Reply:
         prose.append(text[position : start.start()])
         try:
             written, position = json.JSONDecoder(strict=False).raw_decode(text, start.start())
-            arguments = written.get("arguments")
+            name, arguments = str(written.get("tool")), written.get("arguments")
         except (ValueError, RecursionError):
-            arguments, position = text[start.start() :], len(text)
-        calls.append(tool_call(f"call_{turn}_{len(calls)}", start[1], arguments, reply.stop))
+            name, arguments, position = str(start[1]), text[start.start() :], len(text)
+        calls.append(tool_call(f"call_{turn}_{len(calls)}", name, arguments, reply.stop))
     if not calls:
         return reply
     rest = re.sub(r"```\w*\s*```", "", "".join([*prose, text[position:]])).strip()

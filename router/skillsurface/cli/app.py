@@ -25,6 +25,8 @@ COMMANDS = {
     "explain": ("explain", "explain", _IMPROVE),
     "feedback": ("feedback", "feedback", _IMPROVE),
     "decisions": ("decisions", "decisions", _IMPROVE),
+    "tasks": ("tasks", "tasks", _IMPROVE),
+    "teach": ("teach", "teach", _IMPROVE),
     "ablate": ("ablate", "ablate", _IMPROVE),
     "evolve": ("evolve", "evolve", _IMPROVE),
     "transfer": ("evolve", "transfer", _IMPROVE),
@@ -36,6 +38,7 @@ COMMANDS = {
     "push": ("store", "push", _DEPLOY),
     "versions": ("store", "versions", _DEPLOY),
     "rollback": ("store", "rollback", _DEPLOY),
+    "prune": ("store", "prune", _DEPLOY),
 }
 
 

@@ -1,0 +1,1 @@
+"""Labelled tasks with no hand labelling: written by a model, or gathered from what a library ships."""

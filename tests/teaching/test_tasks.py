@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+from skillsurface.tasks import model_written_note, read_tasks
+from support.folders import write_file, write_skill
+from support.provider import spend_cap
+
+WAZA = "skill: proof-timer\nshould_trigger_prompts:\n  - prompt: is it risen\n"
+
+
+def evals(*prompts, name=None):
+    return json.dumps({"skill_name": name, "evals": [{"id": n, "prompt": p} for n, p in enumerate(prompts)]})
+
+
+def rows(path):
+    return {task.prompt: (task.gold, task.avoid, *task.extra.values()) for task in read_tasks(path)}
+
+
+@pytest.mark.parametrize("out", ["suite.jsonl", "suite.csv", "new/suite.yaml"])
+def test_eval_files_make_a_suite_with_no_model(cli, root, tmp_path, out, monkeypatch):
+    monkeypatch.setenv("SKILLSURFACE_MODEL", "openai:never-called")
+    write_file(root / "brine-ratio/evals/evals.json", evals("how salty", name="an-old-name"))
+    write_file(root / "wine-pairing/triggers.json", '[{"query": "how salty", "should_trigger": false}]')
+    write_file(root / "shopping-list/evals/evals.json", '{"scenarios": 3}')
+    write_file(root / "shopping-list/package.json", "{}")
+    write_file(tmp_path / "evals/proof-timer/trigger_tests.yaml", WAZA)
+    said = cli("tasks", "--out", out)
+    assert rows(out) == {
+        "how salty": (("brine-ratio",), ("wine-pairing",), "eval-file", "brine-ratio/evals/evals.json"),
+        "is it risen": (("proof-timer",), (), "eval-file", "../evals/proof-timer/trigger_tests.yaml"),
+    }
+    assert said.err.count("left out") == 1 and "shopping-list/evals/evals.json, line 1" in said.err
+    assert model_written_note(read_tasks(out)) == ""
+
+
+def test_namesakes_each_keep_their_own_evals(cli, root):
+    for team in ("red", "blue"):
+        folder = write_skill(root, "deploy", f"Ships {team}.", folder=f"{team}/deploy")
+        write_file(folder / "evals/evals.json", evals(f"ship {team}", name="deploy"))
+    cli("tasks", "--out", "suite.jsonl")
+    assert {prompt: row[0] for prompt, row in rows("suite.jsonl").items()} == {
+        "ship blue": ("deploy@blue/deploy",),
+        "ship red": ("deploy@red/deploy",),
+    }
+
+
+def test_labels_are_never_overwritten_and_nothing_is_paid_for_first(cli, model, provider, tmp_path):
+    mine = write_file(tmp_path / "suite.jsonl", "mine")
+    assert "never overwritten" in cli("tasks", "--out", mine, *model, status=2).err
+    assert (mine.read_text(), provider.requests) == ("mine", [])
+
+
+def test_with_no_source_it_says_how_to_get_one(cli, tmp_path):
+    assert "--model agent:claude" in cli("tasks", "--out", "suite.jsonl", status=2).err
+    assert not (tmp_path / "suite.jsonl").exists()
+
+
+def test_a_model_adds_to_peoples_labels_and_a_stopped_run_goes_on(cli, root, model, provider, tmp_path):
+    write_file(root / "wine-pairing/evals/evals.json", evals("Costco run tomorrow!"))
+    cli("tasks", "--out", "suite.jsonl", *model, "--max-calls", 2, status=1)
+    provider.add(spend_cap())
+    assert "spend cap" in cli("tasks", "--out", "suite.jsonl", *model, status=2).err
+    assert not (tmp_path / "suite.jsonl").exists()
+    result = cli("tasks", "--out", "suite.jsonl", *model, "--json")
+    assert (result["labelled_by"], len(provider.requests)) == ({"eval-file": 1, "model": 14}, 14)
+    found = rows("suite.jsonl")
+    assert found["Costco run tomorrow!"][0] == ("wine-pairing",)
+    assert found["thanks, that worked"] == ((), (), "model", "openai:writer")
+    assert model_written_note(read_tasks("suite.jsonl")).startswith("14 of the 15 tasks are model-written")
+    assert cli("teach", *model, "--dry-run", "--json")["estimate"]["skills"] == 4  # a suite teaches nothing

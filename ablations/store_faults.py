@@ -2,7 +2,8 @@
 
     python ablations/store_faults.py DATA --work DIR
 
-Exits 1 if any acknowledged feedback is lost, or if any request for a route or a prompt fails.
+Exits 1 if acknowledged feedback is lost, a request for a route or a prompt fails, or a step takes
+over five minutes.
 """
 
 import contextlib
@@ -17,8 +18,9 @@ from typing import Any
 from urllib.error import HTTPError
 
 from routing_sets import read_set_tasks, scaled_library
-from store_rig import SEARCHES, Database, ReplicaServer, arguments, recorded, seconds_until
+from store_rig import SEARCHES, Database, ReplicaServer, arguments, recorded, say, seconds_until
 
+from skillsurface.cli.output import progress
 from skillsurface.library import Library, open_library
 from skillsurface.settings import Settings, load_settings
 from skillsurface.store.publish import push
@@ -37,6 +39,12 @@ class Traffic:
         self.outcomes: dict[str, Counter[str]] = defaultdict(Counter)
         self.acknowledged: dict[str, str] = {}
         self.killed: set[ReplicaServer] = set()
+
+    def enter(self, phase: str) -> None:
+        with self._lock:
+            requests = sum(counts.total() for counts in self.outcomes.values())
+            self.phase = phase
+        say(f"Phase: {phase}, after {requests:,} requests and {len(self.acknowledged):,} marks")
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -64,7 +72,7 @@ class Traffic:
         try:
             if path != "/v1/feedback":
                 return f"200 {replica.ask(path, task=chance.choice(self._tasks))['retrieval']}"
-            # Made-up words, so that only this verdict can lead a replica to its skill.
+            # Made-up words, so that only this mark can lead a replica to its skill.
             task = " ".join("".join(chance.choices("abdefgiklmnoprstuvz", k=8)) for _ in range(5))
             skill = chance.choice(self._skills)
             replica.ask(path, task=task, gold=[skill])
@@ -84,51 +92,55 @@ def faults(
     pause: float,
 ) -> dict[str, float]:
     def everywhere(key: str, value: str) -> float:
-        return seconds_until(lambda: all(each.ask("/readyz")[key] == value for each in replicas.values()))
+        return seconds_until(
+            lambda: all(each.ask("/readyz")[key] == value for each in replicas.values()),
+            f"{key} {value} on both replicas",
+        )
 
     seconds = {}
     time.sleep(pause)
-    traffic.phase = "push"
+    traffic.enter("push")
     seconds["push_to_both_replicas"] = everywhere("library_version", publish())
     time.sleep(pause)
 
-    traffic.phase = "replica killed"
+    traffic.enter("replica killed")
     traffic.killed.add(replicas["replica"])
     replicas["replica"].close()
     replicas["replica"] = ReplicaServer(database.url, "replica")
     seconds["new_replica_ready"] = round(replicas["replica"].ready_seconds, 2)
     time.sleep(pause)
 
-    traffic.phase = "database down"
+    traffic.enter("database down")
     database.control("crash")
     seconds["crash_to_both_saying_so"] = everywhere("status", "degraded")
     time.sleep(pause)
     database.control("start")
     seconds["restart_to_both_recovered"] = everywhere("status", "ready")
-    traffic.phase = "recovered"
+    traffic.enter("recovered")
     time.sleep(pause)
     return seconds
 
 
 def audit(traffic: Traffic, replicas: dict[str, ReplicaServer], database: Database) -> dict[str, Any]:
-    """A replica has caught up once it follows one last verdict, since they are learned in order."""
+    """A replica has caught up once it follows one last mark, since they are learned in order."""
 
     def follows(replica: ReplicaServer, task: str, skill: str) -> bool:
         return bool(replica.ask("/v1/route", task=task, top=1)["ranked"][0]["id"] == skill)
 
-    verdicts = traffic.acknowledged
-    last = ("zorble the quarterly flimflam", next(iter(verdicts.values())))
+    marks = traffic.acknowledged
+    last = ("zorble the quarterly flimflam", next(iter(marks.values())))
     replicas["replica"].ask("/v1/feedback", task=last[0], gold=[last[1]])
-    delay = seconds_until(lambda: all(follows(replica, *last) for replica in replicas.values()))
+    delay = seconds_until(
+        lambda: all(follows(replica, *last) for replica in replicas.values()), "one last mark"
+    )
+    say(f"Checking {len(marks):,} marks on each replica")
     stored = {
         json.loads(task)["prompt"] for (task,) in database.rows("SELECT task FROM skillsurface.feedback")
     }
     return {
-        "acknowledged": len(verdicts),
-        "lost": len(verdicts.keys() - stored),
-        "followed": {
-            name: sum(follows(each, *v) for v in verdicts.items()) for name, each in replicas.items()
-        },
+        "acknowledged": len(marks),
+        "lost": len(marks.keys() - stored),
+        "followed": {name: sum(follows(each, *v) for v in marks.items()) for name, each in replicas.items()},
         "seconds_for_one_more_to_reach_both": delay,
     }
 
@@ -137,7 +149,8 @@ def run(
     library: Library, settings: Settings, database: Database, tasks: list[str], pause: float
 ) -> dict[str, Any]:
     earlier = replace(library, skills=library.skills[:-20])
-    push(earlier, settings)
+    say(f"Pushing {len(earlier.skills):,} skills")
+    push(earlier, settings, stage=progress)
     replicas: dict[str, ReplicaServer] = {}
     try:
         replicas |= ((search, ReplicaServer(database.url, search)) for search in SEARCHES)

@@ -5,7 +5,9 @@ import contextlib
 import json
 import os
 import subprocess
+import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,6 +21,9 @@ from skillsurface.textfiles import write_text
 
 HERE = Path(__file__).resolve().parent
 SEARCHES: tuple[Literal["replica", "pgvector"], ...] = ("replica", "pgvector")
+STEP_SECONDS = 300
+"""The longest that any one step may take."""
+_STARTED = time.perf_counter()
 
 
 class Database:
@@ -34,10 +39,12 @@ class Database:
 
     def control(self, action: str) -> str:
         command: list[str | Path] = [HERE.parent / ".ci" / "postgres", action, self._folder]
-        return subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout.strip()
+        return subprocess.check_output(command, encoding="utf-8", timeout=STEP_SECONDS).strip()
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
-        with psycopg.connect(self.url) as connection:
+        with psycopg.connect(
+            self.url, connect_timeout=30, options=f"-c statement_timeout={STEP_SECONDS}s"
+        ) as connection:
             return connection.execute(query).fetchall()
 
     def hnsw_scans(self) -> int:
@@ -55,11 +62,25 @@ class ReplicaServer(Server):
 
     def __init__(self, url: str, search: str) -> None:
         self._home = tempfile.TemporaryDirectory()
-        super().__init__("--dense-search", search, store=url, cache=self._home.name, data=self._home.name)
+        say(f"Starting a replica that searches in {search}")
+        watchdog = threading.Timer(STEP_SECONDS, self._give_up)
+        watchdog.start()
+        try:
+            super().__init__("--dense-search", search, store=url, cache=self._home.name, data=self._home.name)
+        finally:
+            watchdog.cancel()
+
+    def _give_up(self) -> None:
+        say(f"The replica was not ready in {STEP_SECONDS} s")
+        super().close()
 
     def close(self) -> None:
         super().close()
         self._home.cleanup()
+
+
+def say(message: str) -> None:
+    print(f"{time.perf_counter() - _STARTED:5.0f} s  {message}", file=sys.stderr, flush=True)
 
 
 def cpu_seconds(process: psutil.Process) -> float:
@@ -67,11 +88,12 @@ def cpu_seconds(process: psutil.Process) -> float:
     return sum(process.cpu_times()[:4])
 
 
-def seconds_until(condition: Callable[[], object], limit: float = 300) -> float:
+def seconds_until(condition: Callable[[], object], awaited: str = "the replicas") -> float:
+    say(f"Waiting for {awaited}")
     started = time.perf_counter()
     while not condition():
-        if time.perf_counter() - started > limit:
-            raise SystemExit(f"Gave up waiting after {limit:g} s.")
+        if time.perf_counter() - started > STEP_SECONDS:
+            raise SystemExit(f"Gave up waiting for {awaited} after {STEP_SECONDS} s.")
         time.sleep(0.05)
     return round(time.perf_counter() - started, 2)
 

@@ -238,7 +238,9 @@ class Router:
                 break
         if understood.named:
             picks = map(self.library.get, ranking.selected)
-            ranking = led_by(ranking, list(dict.fromkeys([*understood.named, *picks])), "task")
+            ranking = led_by(
+                ranking, list(dict.fromkeys([*understood.named, *picks])), "task", understood.named
+            )
         return understood, truncated(replace(ranking, notes=(*ranking.notes, *request.notes)), top)
 
     def decide(
@@ -351,7 +353,7 @@ def _open_retriever(
 
     if not isinstance(index, Index):
         index = (index or IndexCache.of(settings)).open(library, progress)
-    return Retriever(index, examples, config)
+    return Retriever(index, examples, config, settings.list_confidence)
 
 
 def _refuse_unused(method: str, keywords: Mapping[str, object]) -> None:

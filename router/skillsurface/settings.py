@@ -57,8 +57,8 @@ class Settings:
     overrides: Mapping[str, Override] = field(default_factory=dict)
     mode: Mode = "auto"
     budget: int | None = None
-    list_confidence: float = 0.2
-    inline_confidence: float = 0.8
+    list_confidence: float = 0.25
+    inline_confidence: float = 0.75
     format: Format = "markdown"
     load_with: LoadWith = "command"
     examples: Path | None = None

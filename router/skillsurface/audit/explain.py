@@ -10,7 +10,6 @@ from skillsurface.audit.words import SharedWord, body_of, quoted, shared_words, 
 from skillsurface.exposure import RANKED_MODES, Prompt, Shown
 from skillsurface.library import Diagnostic, Library, Skill
 from skillsurface.request import COMMAND, Request
-from skillsurface.retrieval import smalltalk
 from skillsurface.retrieval.index import read_document, terms
 from skillsurface.retrieval.query import condense
 from skillsurface.retrieval.ranking import Ranking
@@ -156,7 +155,7 @@ def _ranked(router: Router, task: str, ranking: Ranking, prompt: Prompt, skill: 
     elif ranking.selected and others:
         answer = _outranked(task, skill, own, others[0], ranking)
     else:
-        message = f"No skill is selected: {skill.id} scores {own.score:.2f}, and {threshold:.2f} is needed."
+        message = f"No skill is selected: the chance that any fits is under {threshold:.2f}."
         answer = Explanation(skill.id, skill.path, "below-threshold", message, _wording(task, skill))
     notes = (*answer.notes, *_disclaimed(task, skill))
     if prompt.mode not in RANKED_MODES:
@@ -167,7 +166,7 @@ def _ranked(router: Router, task: str, ranking: Ranking, prompt: Prompt, skill: 
 def _scores(
     router: Router, task: str, skills: Sequence[Skill], order: Sequence[str]
 ) -> tuple[list[SkillScore], float]:
-    evidence = router.retriever.explain(task, skills)
+    evidence = map(router.retriever.search(task, include=skills).evidence, skills)
     scores = [
         SkillScore(
             skill.id,
@@ -178,7 +177,7 @@ def _scores(
         )
         for skill, found in zip(skills, evidence, strict=True)
     ]
-    return scores, evidence[0].threshold
+    return scores, router.settings.list_confidence
 
 
 def _outranked(task: str, skill: Skill, own: SkillScore, winner: SkillScore, ranking: Ranking) -> Explanation:
@@ -200,7 +199,7 @@ def _outranked(task: str, skill: Skill, own: SkillScore, winner: SkillScore, ran
 
 def _wording(task: str, skill: Skill) -> str:
     text = condense(task)
-    needless = smalltalk.TERMS.union(terms(f"{skill.name} {read_document(skill, '').summary}"))
+    needless = set(terms(f"{skill.name} {read_document(skill, '').summary}"))
     lacking = spell((stem for stem in terms(text) if stem not in needless and stem.isalpha()), text)
     words = quoted(list(lacking.values())[:_MAX_WORDS])
     advice = (

@@ -48,7 +48,7 @@ def winning_words(router: Router, tasks: Sequence[Task], winner: Skill) -> list[
     prompts = [task.prompt for task in tasks[:_TASKS_EXPLAINED]] if winner.routable else []
     weights: dict[str, float] = defaultdict(float)
     for prompt in prompts:
-        for stem, weight in router.retriever.explain(prompt, [winner])[0].terms.items():
+        for stem, weight in router.retriever.search(prompt, include=[winner]).evidence(winner).terms.items():
             weights[stem] += weight
     return shared_words(weights, " ".join(prompts), winner, body_of(router.library, winner))[:_MAX_WORDS]
 

@@ -20,12 +20,14 @@ from skillsurface.retrieval.query import Query
 
 @dataclass(frozen=True)
 class Candidates:
-    """Documents, best first. From `numbers` to `vectors`, each array has a row for each."""
+    """Documents, best first. From `numbers` to `confidence`, each array has a row for each."""
 
     query: Query
     term_weights: Scores
     """For each of the query's terms: emphasis times idf, over `norm`."""
     norm: float
+    documents: int
+    """How many they were chosen from."""
     numbers: Numbers
     scores: Scores
     signals: dict[str, Scores]
@@ -35,8 +37,8 @@ class Candidates:
     matches: Scores
     """The document's BM25F weight for each of the query's terms."""
     vectors: Vector | None
-    recalled: bool = False
-    """Whether an example is much like this task."""
+    confidence: Scores
+    """The chance that each is right. Zero until a reranker gives it."""
 
     @property
     def term_scores(self) -> Scores:
@@ -51,6 +53,7 @@ class Candidates:
             signals={name: values[order] for name, values in self.signals.items()},
             evidence=self.evidence[order],
             matches=self.matches[order],
+            confidence=self.confidence[order],
             vectors=None if self.vectors is None else self.vectors[order],
         )
 
@@ -98,8 +101,10 @@ def retrieve(
     # Otherwise every added example would tip some near miss into firing.
     triggered = config.retrieve_weights["triggers"] * signals.get("triggers", 0)
     evidence = np.maximum(scores - triggered, triggered) if "triggers" in signals else scores
+    size = len(index.corpus if among is None else among)
+    matches, unjudged = lookup.weights(numbers), np.zeros(len(numbers))
     found = Candidates(
-        query, weights, norm, numbers, scores, signals, evidence, lookup.weights(numbers), vectors
+        query, weights, norm, size, numbers, scores, signals, evidence, matches, vectors, unjudged
     )
     return found.reordered(np.lexsort((numbers, -scores)))
 

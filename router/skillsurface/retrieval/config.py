@@ -7,14 +7,11 @@ from dataclasses import dataclass, field
 @dataclass(frozen=True)
 class SelectionConfig:
     max_picks: int = 4
-    margin: float = 0.3
-    """How far a pick may trail the best. A long task gets twice that, and one more pick."""
-    least_share: float = 0.4
-    """Of the best score."""
-    short_task: int = 4
-    long_task: int = 40
-    """In distinct content words."""
-    another_need: float = 0.25
+    least_confidence: float = 0.05
+    least_share: float = 0.1
+    """Of the best confidence. Once a message needs some skill, a pick must reach both of these."""
+    need_confidence: float = 0.5
+    """What the best match of one of a message's several needs must reach, to count for the whole."""
     copy_cosine: float = 0.95
     copy_overlap: float = 0.8
 
@@ -27,10 +24,9 @@ class LearningConfig:
     near: float = 0.35
     lift: float = 3.0
     """From the similarity `near` on, an example lifts its skill: gently at first, and by this at 1."""
-    convinced: float = 0.3
-    """From this output on, the fit alone may select a skill for a task that would get none."""
-    doubt: float = 0.6
-    """The share of the evidence that is lost where the fit is sure that no skill applies."""
+    lift_odds: float = 6.0
+    ridge_odds: float = 5.0
+    """What a unit of lift, and of the ridge's output, adds to a confidence's log-odds."""
     trusted_from: int = 4
     """Examples a skill, on average, at which the fit counts as much as the ranking."""
 
@@ -58,12 +54,19 @@ class RetrievalConfig:
         }
     )
     """They replace or add to `retrieve_weights`."""
+    confidence_weight: float = 0.3
     selection: SelectionConfig = SelectionConfig()
     learning: LearningConfig = LearningConfig()
 
     @property
     def final_weights(self) -> dict[str, float]:
-        return {**self.retrieve_weights, **self.rerank_weights, "examples": 1.0}
+        return {
+            **self.retrieve_weights,
+            **self.rerank_weights,
+            "confidence": self.confidence_weight,
+            "examples": 1.0,
+            "another need": 1.0,
+        }
 
 
 DEFAULT_CONFIG = RetrievalConfig()

@@ -28,16 +28,14 @@ from skillsurface.retrieval.index.encoders import unit
 from skillsurface.retrieval.index.segments import Arrays
 from skillsurface.retrieval.query import Query, read_query
 from skillsurface.retrieval.ranking import Example
-from skillsurface.retrieval.selection import least_evidence
 from skillsurface.retrieval.similarity import Similarity, tabulate
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
 """Raise this when the same examples would give another fit."""
 MAX_EXAMPLES = 4_000
 _KEPT_FITS = 4
-_RECALL_LIFT = 0.05
 
 Search = Callable[[Index, Query], Candidates]
 """Retrieves and reranks, with no help from examples."""
@@ -49,11 +47,6 @@ class Fit:
 
     arrays: Arrays
     config: RetrievalConfig
-    documents: int
-
-    @property
-    def strictness(self) -> float:
-        return float(self.arrays["strictness"][0])
 
     def predict(self, query: Query) -> "Prediction":
         tuned, centroids = self.config.learning, self.arrays["centres"]
@@ -86,23 +79,17 @@ class Prediction:
     def rerank(self, candidates: Candidates) -> Candidates:
         tuned, ridge, lift = self.fit.config.learning, self.ridge, self.lift
         numbers, (_, labels) = self.fit.arrays["numbers"], self.fit.arrays["labels"]
-        scores, evidence = candidates.scores.copy(), candidates.evidence.copy()
-        recalled = bool(lift[:-1].max(initial=0) > _RECALL_LIFT)
+        scores, shift = candidates.scores.copy(), np.zeros(len(candidates.scores))
         if len(slots := np.flatnonzero(np.isin(candidates.numbers, numbers))):
             columns = numbers.searchsorted(candidates.numbers[slots])
             trust = min(1, np.count_nonzero(labels < len(numbers)) / len(numbers) / tuned.trusted_from)
             mixed = (scores[slots] + trust * self.learned[columns]) / (1 + trust)
             scores[slots] = mixed - mixed.max() + scores[slots].max() + lift[columns]
-            evidence[slots] += lift[columns]
-            needed = least_evidence(self.fit.documents, by_meaning=candidates.vectors is not None)
-            if candidates.evidence.max() < needed and ridge[columns].max() > tuned.convinced:
-                # No skill's own text claims this task, so the examples take it from nobody.
-                slot = slots[ridge[columns].argmax()]
-                scores[slot] = max(scores[slot], scores.max() + needed / 2)
-                evidence[slot], recalled = max(evidence[slot], 1.5 * needed), True
-        evidence -= lift[-1] + tuned.doubt * max(0.0, float(ridge[-1])) * evidence.clip(min=0.5)
+            shift[slots] = tuned.lift_odds * lift[columns] + tuned.ridge_odds * ridge[columns]
+        shift -= tuned.lift_odds * lift[-1] + tuned.ridge_odds * max(0.0, float(ridge[-1]))
+        odds = (candidates.confidence + 1e-3) / (1 - candidates.confidence + 1e-3) * np.exp(shift)
         signals = candidates.signals | {"examples": scores - candidates.scores}
-        taught = replace(candidates, scores=scores, evidence=evidence, signals=signals, recalled=recalled)
+        taught = replace(candidates, scores=scores, confidence=odds / (1 + odds), signals=signals)
         return taught.reordered(np.argsort(-scores, kind="stable"))
 
 
@@ -120,7 +107,7 @@ def learn(index: Index, config: RetrievalConfig, examples: Sequence[Example], se
         for outdated in kept if len(kept) >= _KEPT_FITS else ():
             store.remove(outdated)
         segment = store.add([key], _fit(index, config, labelled, search))
-    return Fit(segment.arrays, config, len(index.corpus))
+    return Fit(segment.arrays, config)
 
 
 def _labelled(corpus: Corpus, examples: Sequence[Example]) -> list[tuple[str, list[int]]]:
@@ -157,12 +144,11 @@ def _fit(
     plain = index if index.vectors and not index.vectors.missing else replace(index, vectors=None)
     texts: list[str] = []
     embeddings: list[Vector] = []
-    evidence = np.zeros(len(labelled))
     for line, (prompt, _) in enumerate(labelled):
         found = search(plain, read_query(prompt, index.encoder if index.vectors else None))
         texts.append(found.query.text)
         embeddings += [] if found.query.vector is None else [found.query.vector]
-        believed[line], evidence[line] = _beliefs(found, column, config.rerank_depth), found.evidence.max()
+        believed[line] = _beliefs(found, column, config.rerank_depth)
     documents = [read_document(index.corpus.skills[number], "") for number in column]
     texts += [f"{document.spaced_name} {document.summary}" for document in documents]
     if index.vectors and column:
@@ -174,7 +160,6 @@ def _fit(
         [Similarity(table).to(text, vector) for text, vector in zip(texts, vectors, strict=True)]
     )
     kernel[np.diag_indices(len(kernel))] += config.learning.ridge
-    usual = least_evidence(len(index.corpus), by_meaning=plain.vectors is not None)
     return {
         **table,
         "numbers": numbers,
@@ -182,7 +167,6 @@ def _fit(
         # Half of what the ranking knows already is taken off, so that the model spends itself on mistakes.
         "dual": np.linalg.solve(kernel, targets - 0.5 * believed).astype(np.float32),
         "centres": unit(targets[:, :-1].T @ vectors),
-        "strictness": np.array([_strictness(evidence / usual, targets[: len(labelled), -1] > 0)]),
     }
 
 
@@ -194,12 +178,3 @@ def _beliefs(found: Candidates, column: dict[int, int], depth: int) -> Scores:
         if number in column:
             beliefs[column[number]] = share
     return beliefs
-
-
-def _strictness(evidence: Scores, unfit: NDArray[np.bool_]) -> float:
-    """Move the bar to stop most none-of-thems but few real tasks, as far as their number warrants."""
-    if not unfit.any():
-        return 1.0
-    ceiling = np.quantile(evidence[~unfit], 0.1) if np.count_nonzero(~unfit) >= 10 else 1.2
-    wanted = np.clip(min(np.quantile(evidence[unfit], 0.8), ceiling), 1, 1.4)
-    return float(1 + (wanted - 1) * unfit.sum() / (unfit.sum() + 10))

@@ -39,6 +39,8 @@ _NUMBERS = re.compile(r"[0-9a-f-]{8,}|\d+")
 @dataclass(frozen=True)
 class Query:
     text: str
+    subject: str
+    """`text`, without a paste that is only material."""
     terms: list[str]
     """Distinct, in order."""
     pairs: list[str]
@@ -94,6 +96,7 @@ def read_query(request: Request | str, encoder: Encoder | None, index: Index | N
     text = f"{words}\n{pasted}".strip()
     return Query(
         text,
+        text if weight > _AS_MATERIAL else words,
         list(counts),
         list(dict.fromkeys(analyser.pairs(own) + (analyser.pairs(aside) if weight > 0.5 else []))),
         shares * (1 + np.log(list(counts.values()))) * _discounts(words, own, counts),

@@ -27,12 +27,14 @@ class Match:
     id: str
     path: str
     score: float
+    confidence: float = 0.0
+    """The chance, from 0 to 1, that this skill is right for the message."""
 
 
 @dataclass(frozen=True)
 class Ranking:
     selected: tuple[str, ...]
-    """The ids worth showing in full, best first. Empty when nothing fits."""
+    """The ids worth suggesting, best first. Empty when nothing fits."""
     ranked: tuple[Match, ...]
     """The best candidates, even when none is selected."""
     library_version: str
@@ -44,7 +46,7 @@ class Ranking:
     def to_json(self) -> dict[str, Any]:
         return {
             "selected": list(self.selected),
-            "ranked": [{"id": match.id, "path": match.path, "score": match.score} for match in self.ranked],
+            "ranked": [vars(match).copy() for match in self.ranked],
             "library_version": self.library_version,
             "retrieval": self.retrieval,
             "chosen_by": self.chosen_by,
@@ -58,10 +60,15 @@ def truncated(ranking: Ranking, top: int) -> Ranking:
     return replace(ranking, selected=selected, ranked=ranking.ranked[:top])
 
 
-def led_by(ranking: Ranking, skills: Sequence[Skill], chosen_by: str) -> Ranking:
-    """Select exactly these skills, and rank them first."""
+def led_by(
+    ranking: Ranking, skills: Sequence[Skill], chosen_by: str, certain: Sequence[Skill] = ()
+) -> Ranking:
+    """Select exactly these skills, and rank them first. Those that the user named are `certain`."""
     selected = tuple(skill.id for skill in skills)
     best = ranking.ranked[0].score if ranking.ranked else 0.0
     rest = [match for match in ranking.ranked if match.id not in selected]
-    ranked = (*(Match(skill.id, skill.path, best) for skill in skills), *rest)
+    confidence = {match.id: match.confidence for match in ranking.ranked} | {
+        skill.id: 1.0 for skill in certain
+    }
+    ranked = (*(Match(skill.id, skill.path, best, confidence.get(skill.id, 0.0)) for skill in skills), *rest)
     return replace(ranking, selected=selected, ranked=ranked, chosen_by=chosen_by)

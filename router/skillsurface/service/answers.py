@@ -35,6 +35,7 @@ class Match(BaseModel):
     id: str
     path: str
     score: float
+    confidence: float = Field(description="The chance that this skill is right for the message.")
 
 
 class Ranking(Answer):

@@ -34,6 +34,7 @@ from skillsurface.tasks.taught import taught_examples
 
 if TYPE_CHECKING:
     from skillsurface.retrieval.index import Index, IndexCache
+    from skillsurface.retrieval.result import SearchResult
     from skillsurface.retrieval.retriever import Retriever
 
 log = logging.getLogger(__name__)
@@ -230,10 +231,17 @@ class Router:
         self, request: Request, *, top: int = DEFAULT_TOP, history: Sequence[str] = ()
     ) -> tuple[Request, Ranking]:
         """The ranking, and the request as it was understood: a follow-up gains the one that it follows."""
+        return self.examine(request, top=top, history=history)[:2]
+
+    def examine(
+        self, request: Request, *, top: int, history: Sequence[str] = (), include: Sequence[Skill] = ()
+    ) -> tuple[Request, Ranking, "SearchResult"]:
+        """As `search`, with the evidence. The skills in `include` are scored however low they rank."""
         whole_number(top, f"top must be from 1 to {MAX_TOP}", MAX_TOP)
         history = texts(history, "`history` takes the texts of the user's earlier messages")
         for understood in request.interpretations(self.library, history):
-            ranking = self.retriever.rank(understood, top)
+            result = self.retriever.search(understood, top, include)
+            ranking = result.ranking(top)
             if understood.named or ranking.selected:
                 break
         if understood.named:
@@ -241,7 +249,7 @@ class Router:
             ranking = led_by(
                 ranking, list(dict.fromkeys([*understood.named, *picks])), "task", understood.named
             )
-        return understood, truncated(replace(ranking, notes=(*ranking.notes, *request.notes)), top)
+        return understood, truncated(replace(ranking, notes=(*ranking.notes, *request.notes)), top), result
 
     def decide(
         self, request: Request, *, top: int = DEFAULT_TOP, history: Sequence[str] = ()

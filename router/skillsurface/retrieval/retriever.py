@@ -47,36 +47,42 @@ class Retriever:
     def rank(self, request: Request | str, top: int) -> Ranking:
         return self.search(request, top).ranking(top)
 
-    def search(self, request: Request | str, count: int = 0, include: Sequence[Skill] = ()) -> SearchResult:
-        """At least `count` candidates, and the skills in `include`. A plain text is ranked as it stands."""
+    def search(
+        self, request: Request | str, count: int = 0, include: Sequence[Skill] = (), *, taught: bool = True
+    ) -> SearchResult:
+        """At least `count` candidates, and the skills in `include`. A plain text is ranked as it stands.
+
+        Unless `taught`, examples play no part.
+        """
         request = Request(request, request) if isinstance(request, str) else request
         corpus, index, notes = self.index.corpus, self.index, tuple[str, ...]()
+        fit = self._fit if taught else None
         try:
-            candidates = self._for_every_need(index, request, count, corpus.numbers_of(include))
+            candidates = self._for_every_need(index, request, count, corpus.numbers_of(include), fit)
         except StoreError as error:
             index, notes = self._by_words, (f"Routed by words alone. {error}",)
-            candidates = self._for_every_need(index, request, count, corpus.numbers_of(include))
+            candidates = self._for_every_need(index, request, count, corpus.numbers_of(include), fit)
         decisions = select(corpus, candidates, self._least, self.config.selection)
         weights = self.config.final_weights
         return SearchResult(corpus, request.mask, candidates, decisions, weights, index.retrieval, notes)
 
     def _for_every_need(
-        self, index: Index, request: Request, count: int, include: Sequence[int]
+        self, index: Index, request: Request, count: int, include: Sequence[int], fit: Fit | None
     ) -> Candidates:
         """A short second request would drown in the first, so each is also ranked alone."""
 
-        def taught(asked: Request | str, count: int, include: Sequence[int]) -> Candidates:
+        def ranked(asked: Request | str, count: int, include: Sequence[int]) -> Candidates:
             query = read_query(asked, index.encoder, index)
-            prediction = self._fit.predict(query) if self._fit else None
+            prediction = fit.predict(query) if fit else None
             favoured = prediction.favoured if prediction else ()
             candidates = self._candidates(index, query, request, count, [*include, *favoured])
             return prediction.rerank(candidates) if prediction else candidates
 
         leaders: dict[int, float] = {}
-        for found in (taught(need, 0, ()) for need in request.needs):
+        for found in (ranked(need, 0, ()) for need in request.needs):
             if len(found.numbers) and found.confidence[0] >= self.config.selection.need_confidence:
                 leaders[int(found.numbers[0])] = float(found.confidence[0])
-        return promoted(taught(request, count, [*include, *leaders]), leaders)
+        return promoted(ranked(request, count, [*include, *leaders]), leaders)
 
     def _candidates(
         self, index: Index, query: Query, request: Request, count: int, include: Sequence[int]

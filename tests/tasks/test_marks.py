@@ -95,11 +95,24 @@ def test_it_follows_a_new_name_in_the_same_folder(giving, root):
     assert learned(root) == {"red or white?": ("sommelier",)}
 
 
-def test_it_follows_a_plugin_to_its_next_version(tmp_path):
-    write_skill(tmp_path / "1.0", "cellar:pairing", "Old words.", folder="pairing")
-    write_skill(tmp_path / "1.1", "cellar:pairing", "New words.", folder="pairing")
-    give({"red?": ("cellar:pairing",)}, tmp_path / "1.0")
-    assert learned(tmp_path / "1.1") == {"red?": ("cellar:pairing",)}
+def test_an_agents_projects_share_feedback_on_a_plugin_through_its_versions(tmp_path, monkeypatch):
+    home = tmp_path / "claude"
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home))
+    write_file(home / "settings.json", json.dumps({"enabledPlugins": {"cellar@shop": True}}))
+
+    def agent_in(project, version):
+        plugin = home / "plugins/cache/shop/cellar" / version
+        write_skill(plugin / "skills", "pairing", f"The words of {version}.")
+        installed = {"plugins": {"cellar@shop": [{"scope": "user", "installPath": str(plugin)}]}}
+        write_file(home / "plugins/installed_plugins.json", json.dumps(installed))
+        write_file(tmp_path / project / ".claude/commands/git/commit.md", f"Commits as {project} does.")
+        settings = load_settings(skills_of="claude", project=tmp_path / project)
+        return settings, open_library(settings)
+
+    record_feedback(*agent_in("a", "1.0"), "red?", ["cellar:pairing"])
+    record_feedback(*agent_in("a", "1.0"), "save it", ["git:commit"])
+    assert [each.gold for each in feedback_examples(*agent_in("b", "1.1"))] == [("cellar:pairing",)]
+    assert len(feedback_examples(*agent_in("a", "1.1"))) == 2
 
 
 def test_projects_share_feedback_on_personal_skills_but_not_on_their_own(root, tmp_path):

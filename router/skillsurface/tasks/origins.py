@@ -104,9 +104,10 @@ class Locator:
         moved = [skill for skill in namesakes if _fingerprint(skill) == anchor.fingerprint]
         if len(moved) == 1:
             return moved[0]
-        # A plugin's name is unique, and its folder changes with each version.
-        stands_in = ":" in anchor.name or any(skill.path == anchor.path for skill in self.library.shadowed)
-        return in_place or (namesakes[0] if stands_in and len(namesakes) == 1 else None)
+        if in_place or len(namesakes) != 1:
+            return in_place
+        shadows = any(skill.path == anchor.path for skill in self.library.shadowed)
+        return namesakes[0] if shadows or _same_plugin(anchor, namesakes[0]) else None
 
     @cached_property
     def _in_same_roots(self) -> Library:
@@ -153,6 +154,12 @@ def data_files(settings: Settings, name: str) -> list[Path]:
 def root_of(skill: Skill) -> str:
     directory = skill.directory
     return directory.removesuffix(os.sep + skill.folder.replace("/", os.sep))
+
+
+def _same_plugin(anchor: Anchor, namesake: Skill) -> bool:
+    """A plugin's folder changes with each version. A project's own `git:commit` is no plugin's."""
+    shared = os.path.commonprefix([Path(anchor.path).parts, Path(namesake.path).parts])
+    return ":" in anchor.name and "plugins" in shared
 
 
 def _lies_in(skill: Skill, root: str) -> bool:

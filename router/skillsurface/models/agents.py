@@ -81,7 +81,8 @@ class Codex:
         settings = [*(f"features.{name}=false" for name in self._FEATURES.split()), *self._SETTINGS]
         # MCP servers go off only by name. Ignoring the user's whole configuration would lose their provider.
         servers = json.loads(run([*_configured(settings), "mcp", "list", "--json"]))
-        settings += [f"mcp_servers.{server['name']}.enabled=false" for server in servers]
+        off = ",".join(f"'{server['name']}'={{enabled=false}}" for server in servers)  # a name may hold dots
+        settings.append(f"mcp_servers={{{off}}}")
         headless = ["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]
         return [*headless, *_configured(settings)]
 

@@ -132,6 +132,8 @@ def _labels(
             raise InputError("nothing says which skill it tests; name the file after the skill")
         return (tested, avoid) if triggers else ((), tested + avoid)
     if "gold" not in known and not avoid:
+        if "expected_output" in extra and "answer" not in known:
+            raise InputError("nothing says which skill it tests; give it 'gold', or the file a 'skill_name'")
         if unknown := next(filter(_ABOUT_TRIGGERING.search, extra), None):
             raise InputError(f"{unknown!r} is not understood; give 'should_trigger', or 'gold'")
         raise InputError(

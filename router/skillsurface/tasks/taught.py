@@ -79,8 +79,9 @@ def examples_in(batches: Sequence[Batch], library: Library) -> list[Example]:
         return []
     gold: dict[str, tuple[str, ...]] = {}
     for skill, written in for_skills(usable, library):
+        own = (skill.id,)
         for prompt in written[-1].prompts if written else ():
-            gold[prompt] = (*gold.get(prompt, ()), skill.id)
+            gold[prompt] = gold[prompt] + own if prompt in gold else own
     for batch in for_no_skill(usable, library):
         for prompt in batch.prompts:
             gold.setdefault(prompt, ())
@@ -148,4 +149,4 @@ def _text(value: Any) -> str:
 def _texts(value: Any) -> tuple[str, ...]:
     if not isinstance(value, list):
         raise TypeError
-    return tuple(text for text in map(_text, value) if text.strip())
+    return tuple(filter(str.strip, value))  # which raises TypeError for anything but text

@@ -99,7 +99,7 @@ def test_the_costliest_skill_leads_and_is_flagged(root, check):
 
 
 @pytest.mark.parametrize(
-    ("context", "hosts"), [(200_000, []), (6_000, ["Claude Code"]), (2_000, ["Claude Code", "Codex"])]
+    ("context", "hosts"), [(1_000_000, []), (200_000, ["Claude Code"]), (2_000, ["Claude Code", "Codex"])]
 )
 def test_a_list_that_overflows_a_host(check, context, hosts):
     found = [finding["evidence"] for finding in check("--context", context).findings("host-budget")]

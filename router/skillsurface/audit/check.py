@@ -9,8 +9,9 @@ from typing import Any
 from skillsurface.audit import costs, overlaps
 from skillsurface.audit.competition import Competition, autoload_matters
 from skillsurface.audit.files import file_findings
-from skillsurface.audit.finding import LEVELS, Finding, counted, silence, worst_first
+from skillsurface.audit.finding import LEVELS, OF_THIS_MACHINE, Finding, counted, silence, worst_first
 from skillsurface.audit.gate import Baseline, regressions
+from skillsurface.audit.host_lists import HostList, host_lists, overflow_findings
 from skillsurface.audit.misroutes import confusions, misroute_findings
 from skillsurface.audit.orphans import orphan_findings, split_orphans
 from skillsurface.audit.rivals import Survey, survey
@@ -33,10 +34,15 @@ class CheckConfig:
     baseline: Baseline | None = None
     model: ChatModel | None = None
     """Tries the remedies for real."""
-    context: int = costs.DEFAULT_CONTEXT
+    context: int | None = None
+    """The model's window, if not that of each agent's default model."""
     strict: bool = False
     """Whether any error or warning fails the check, and not only a regression."""
     progress: Progress = lambda _done, _total: None
+    local: Sequence[Finding] = ()
+    """What the caller found on this machine."""
+    trimmed: bool = False
+    """Whether the agent's list was shrunk on purpose, for the hook to make up for it."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,7 @@ class Report:
     passed: bool
     rivals: Sequence[overlaps.RivalPair]
     costliest: Sequence[costs.Cost]
-    hosts: Sequence[costs.HostBudget]
+    hosts: Sequence[HostList]
     results: Sequence[TaskResult]
     skills: int
     counter: str
@@ -68,7 +74,7 @@ class Report:
             "findings": [found.to_json() for found in self.findings],
             "rivals": [pair.to_json() for pair in self.rivals],
             "costliest": [cost.to_json() for cost in self.costliest],
-            "hosts": [vars(host) for host in self.hosts],
+            "hosts": [host.to_json() for host in self.hosts],
             "tasks": {"total": len(self.results), "right": self.right} if self.results else None,
             "counter": self.counter,
             "library_version": self.library_version,
@@ -86,23 +92,29 @@ def check(router: Router, config: CheckConfig | None = None) -> Report:
     surveyed = survey(router, config.progress)
     pairs = overlaps.rival_pairs(surveyed, _observed(surveyed, results))
     of_pairs = list(overlaps.duplicate_findings(library, surveyed))
-    if autoload_matters(router.settings):
+    autoloads = not router.settings.skills_of or "mode" in router.settings.given  # an agent inlines nothing
+    if autoloads and autoload_matters(router.settings):
         runner = TrialRunner(router, config.model, config.progress)
         of_pairs += Competition(router, surveyed, runner, results).findings()
     reported = {frozenset((found.skill, found.rival)) for found in (*of_tasks, *of_pairs)}
-    costliest, hosts = costs.costliest(router), costs.host_budgets(library.skills, config.context)
+    costliest, hosts = costs.costliest(router), host_lists(router, config.context)
     everything = itertools.chain(
         of_tasks,
         of_pairs,
         overlaps.rival_findings([p for p in pairs if frozenset((p.skill.id, p.rival.id)) not in reported]),
-        file_findings(library, router.settings.overrides),
-        costs.cost_findings(costliest, router.counter.name),
-        costs.host_findings(hosts, library.skills, config.context),
+        file_findings(library, router.settings, autoloads=autoloads),
+        costs.cost_findings(costliest, router.counter.name, autoloads=autoloads),
+        *(overflow_findings(host, library, trimmed=config.trimmed) for host in hosts),
+        config.local,
     )
     findings, silenced = silence(everything, router.settings.silence)
-    failed = any(f.code == "regression" or (config.strict and f.level != "info") for f in findings)
+    gating = (found for found in findings if found.code not in OF_THIS_MACHINE)
+    failed = any(f.code == "regression" or (config.strict and f.level != "info") for f in gating)
+    findings = worst_first(findings)
+    if router.settings.skills_of:
+        findings.sort(key=lambda found: found.code != "host-budget")
     return Report(
-        findings=worst_first(findings),
+        findings=findings,
         silenced=silenced,
         passed=not failed,
         rivals=pairs,

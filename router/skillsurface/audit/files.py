@@ -1,36 +1,43 @@
 """Findings that need only one skill's folder."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from skillsurface.audit import spec
+from skillsurface.audit.calls import call_findings
 from skillsurface.audit.finding import Finding, about, cause_and_fix, counted
 from skillsurface.audit.references import missing_files
 from skillsurface.audit.remedy import override
 from skillsurface.errors import InputError, did_you_mean
+from skillsurface.hosts import HOSTS, Host
 from skillsurface.library import MAX_SKILL_BYTES, Diagnostic, Library, Skill
-from skillsurface.settings import Override
+from skillsurface.library.set_aside import why_set_aside
+from skillsurface.retrieval.index import is_stuffed
+from skillsurface.settings import Settings
 from skillsurface.textfiles import decode, read_bytes
 
 _SAID_BY_LOADER = {"long-description": "description-length", "missing-name": "name-missing"}
 _FILES_NAMED = 5
 
 
-def file_findings(library: Library, overrides: Mapping[str, Override]) -> Iterator[Finding]:
+def file_findings(library: Library, settings: Settings, *, autoloads: bool) -> Iterator[Finding]:
+    host = HOSTS[settings.skills_of] if settings.skills_of else None
     ids = {skill.path: skill.id for skill in (*library.shadowed, *library.skills)}
     for diagnostic in library.diagnostics:
         yield _from_loader(diagnostic, ids.get(diagnostic.path))
     said = {(found.path, _SAID_BY_LOADER.get(found.code)) for found in library.diagnostics}
     deliberate = {
         skill.id
-        for reference, change in overrides.items()
+        for reference, change in settings.overrides.items()
         if change.autoload is not None
         for skill in library.candidates(reference)
     }
     for skill in library.skills:
         if not skill.hidden:
-            yield from (f for f in _of_file(skill) if not (f.topic and (f.path, f.topic) in said))
-        if skill.routable and not skill.pinned and skill.id not in deliberate:
+            yield from (
+                f for f in _of_file(library, skill, host) if not (f.topic and (f.path, f.topic) in said)
+            )
+        if autoloads and skill.routable and not skill.pinned and skill.id not in deliberate:
             yield from _autoload(skill)
 
 
@@ -42,16 +49,24 @@ def _from_loader(diagnostic: Diagnostic, skill: str | None) -> Finding:
     return Finding(level, code, path, cause, fix, skill, line=diagnostic.line)
 
 
-def _of_file(skill: Skill) -> Iterator[Finding]:
+def _of_file(library: Library, skill: Skill, host: type[Host] | None) -> Iterator[Finding]:
     try:
         data = read_bytes(skill.path, MAX_SKILL_BYTES)
         text = decode(data).text
     except InputError as error:
         yield about(skill, "error", "unloadable", f"It changed during the check: {error}.", "Check again.")
         return
-    for rule, message, fix, line in spec.violations(skill.path, data):
+    # An agent has loaded its own skills, whatever the spec says of them.
+    for rule, message, fix, line in () if host else spec.violations(skill.path, data):
         yield about(skill, "warning", "spec", message, fix, topic=rule, line=line, evidence={"rule": rule})
-    if missing := missing_files(skill.directory, text):
+    if is_stuffed(skill.description):
+        message = "Its description is stuffed with keywords, so routing ignores them, and its body too."
+        yield about(skill, "warning", "stuffed", message, "Say in a sentence or two what it does, and when.")
+    if why := why_set_aside(library, skill):
+        message = f"It is {why}, so it is picked only when a task names it."
+        yield about(skill, "info", "set-aside", message, "Remove it, or what marks it so.")
+    yield from call_findings(library, skill, text, host.built_in if host else None)
+    if not skill.is_command and (missing := missing_files(skill.directory, text)):
         paths = list(missing)
         more = " and more" if len(paths) > _FILES_NAMED else ""
         message = (

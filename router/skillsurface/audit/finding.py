@@ -13,9 +13,31 @@ from skillsurface.settings import FILE_NAME
 LEVELS: tuple[Level, ...] = ("error", "warning", "info")
 _LAST_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z])(?!.*\. [A-Z])")
 _NEED_TASKS = ("regression", "drift", "misroute")
+OF_THIS_MACHINE = ("hook", "orphaned-feedback")
+"""These never fail a check, which must answer alike on every machine."""
 _WORST_FIRST = (
-    *("regression", "unloadable", "drift", "competition", "misroute", "shadowed", "duplicate"),
-    *("missing-file", "host-budget", "autoload", "costly", "rival", "other", "spec"),
+    *(
+        "regression",
+        "unloadable",
+        "host-budget",
+        "hook",
+        "drift",
+        "competition",
+        "misroute",
+        "shadowed",
+        "duplicate",
+    ),
+    *(
+        "missing-file",
+        "calls-manual-only",
+        "calls-missing",
+        "stuffed",
+        "autoload",
+        "costly",
+        "rival",
+        "other",
+        "spec",
+    ),
 )
 
 
@@ -70,6 +92,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def some_of(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     def order(found: Finding) -> tuple[int, int, float, str, int]:
         code = _WORST_FIRST.index(found.code if found.code in _WORST_FIRST else "other")
@@ -93,7 +119,7 @@ def silence(findings: Iterable[Finding], patterns: Sequence[str]) -> tuple[list[
         else:
             left.append(found)
     for pattern in patterns:
-        if pattern not in used and pattern.partition(":")[0] not in _NEED_TASKS:
+        if pattern not in used and pattern.partition(":")[0] not in (*_NEED_TASKS, *OF_THIS_MACHINE):
             message = f"`silence` has {pattern!r}, which matches no finding."
             left.append(Finding("info", "unused-silence", FILE_NAME, message, "Remove or correct it."))
     return left, silenced

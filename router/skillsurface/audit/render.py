@@ -1,6 +1,7 @@
 """A report as text for people, and as GitHub's workflow commands."""
 
 import os
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ _TASKS_SHOWN = 3
 _COSTS_SHOWN = 5
 _PAIRS_SHOWN = 3
 _ANNOTATION = {"error": "error", "warning": "warning", "info": "notice"}
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
@@ -47,7 +49,8 @@ def annotations(report: Report) -> Iterator[str]:
         where = {"file": _relative(found.path, root), "line": found.line or 1, "title": found.keys[-1]}
         properties = ",".join(f"{key}={str(value).translate(_IN_PROPERTY)}" for key, value in where.items())
         message = "\n".join(_details(found, 10_000, ""))
-        yield f"::{_ANNOTATION[found.level]} {properties}::{message.translate(_IN_MESSAGE)}"
+        command = f"::{_ANNOTATION[found.level]} {properties}::{message.translate(_IN_MESSAGE)}"
+        yield _CONTROL.sub("\ufffd", command)  # a log obeys escape codes, and a folder's name may hold them
     yield summary(report)
 
 

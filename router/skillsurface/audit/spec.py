@@ -1,7 +1,7 @@
 """The Agent Skills specification, judged as its validator, `skills-ref`, judges it.
 
-The loader is lenient; hosts that use the validator's parser are not. That parser is not used here,
-because it is slow and gives no lines for fields.
+Agents are more lenient than it is, each in its own way. Its parser is not used here, because it is slow
+and gives no lines for fields.
 """
 
 import os
@@ -28,7 +28,7 @@ class Violation(NamedTuple):
 
 class _UnreadableError(Exception):
     def __init__(self, cause: str, fix: str, line: int = 1) -> None:
-        self.violation = Violation("frontmatter", f"Strict hosts cannot read it: {cause}.", fix, line)
+        self.violation = Violation("frontmatter", f"The spec's validator cannot read it: {cause}.", fix, line)
 
 
 def violations(path: str, data: bytes) -> list[Violation]:

@@ -1,5 +1,6 @@
 """`check`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -8,19 +9,26 @@ from typer import Argument, Exit, Option
 
 from skillsurface.audit import check as audit
 from skillsurface.audit import render
-from skillsurface.audit.costs import DEFAULT_CONTEXT
-from skillsurface.audit.finding import counted
+from skillsurface.audit.finding import Finding, counted
 from skillsurface.audit.gate import Baseline, without_personal_roots
+from skillsurface.audit.host_lists import HostList
 from skillsurface.audit.orphans import gold_id
 from skillsurface.cli import options
 from skillsurface.cli.output import console, print_json, print_text, progress, tell, tell_skipped
-from skillsurface.errors import InputError, NotFoundError
+from skillsurface.errors import InputError, NotFoundError, StoreError
+from skillsurface.hook.status import HookStatus, hook_status
+from skillsurface.hosts import Host, open_host
 from skillsurface.library import Library, open_library
 from skillsurface.models import connect
 from skillsurface.retrieval.index import NO_ENCODER
 from skillsurface.router import Router
-from skillsurface.settings import load_settings
-from skillsurface.tasks import Task, read_suite
+from skillsurface.settings import Settings, load_settings
+from skillsurface.tasks import Task, model_written_note, read_suite
+from skillsurface.tasks.examples import file_examples
+from skillsurface.tasks.marks import orphaned
+from skillsurface.tasks.taught import unseen_by
+
+_PROMPT_SHOWN = 200
 
 
 def check(
@@ -39,8 +47,11 @@ def check(
     ] = None,
     strict: Annotated[bool, Option("--strict", help="Also exit 1 on any error or warning.")] = False,
     context: Annotated[
-        int, Option(metavar="TOKENS", min=1, help="The context window by which hosts cap their list.")
-    ] = DEFAULT_CONTEXT,
+        int | None,
+        Option(
+            metavar="TOKENS", min=1, help="The window by which agents cap their list, if not their default."
+        ),
+    ] = None,
     mode: options.Mode = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
@@ -79,21 +90,68 @@ def check(
     # Only the flag calls a model: one in the settings must not make a gate slow, costly or unrepeatable.
     planner = connect(model, settings.base_url) if model else None
     with progress("Indexing skills") as indexed:
-        router = Router(library, settings, progress=indexed)
+        learned = unseen_by(tasks, file_examples(settings, library))
+        router = Router(library, settings, examples=learned, progress=indexed)
         router.index(indexed)
+    host = open_host(settings.skills_of, settings.folder) if settings.skills_of else None
+    hook = hook_status(host, settings) if host and host.hooks_file else None
+    local = [*_orphaned_feedback(settings, library), *_hook_findings(host, hook)]
+    trimmed = bool(hook and hook.installed and hook.trimmed)
     with progress("Checking") as checked:
-        report = audit.check(router, audit.CheckConfig(tasks, saved, planner, context, strict, checked))
+        config = audit.CheckConfig(tasks, saved, planner, context, strict, checked, local, trimmed)
+        report = audit.check(router, config)
     if save_baseline and report.passed:
         Baseline.of(router, report.results).write(save_baseline)
         tell(f"Saved the baseline of {counted(len(tasks), 'task')} to {save_baseline}.")
     if as_json:
-        print_json(report.to_json())
+        print_json(report.to_json() | {"hook": hook and hook.to_json()})
     else:
-        print_text(
-            "\n".join(render.annotations(report) if github else render.text_lines(report, console().width))
+        lead = (
+            [_list_line(report.hosts[0], trimmed), *([_hook_line(hook)] if hook else []), ""] if host else []
         )
+        lines = render.annotations(report) if github else render.text_lines(report, console().width)
+        print_text("\n".join([*lead, *lines]))
+    tell(*filter(None, [model_written_note(tasks)]))
     if not report.passed:
         raise Exit(1)
+
+
+def _list_line(found: HostList, trimmed: bool) -> str:
+    if not found.entries:
+        return f"{found.host}'s own list is off." if trimmed else f"{found.host} lists none of these skills."
+    form = ", with no descriptions," if trimmed or not found.describes else ""
+    cost = f"takes {found.tokens:,} tokens a request{', and overflows' * (found.overflows and not trimmed)}"
+    return f"{found.host}'s list of {counted(found.entries, 'skill')}{form} {cost}."
+
+
+def _hook_line(hook: HookStatus) -> str:
+    if not hook.installed:
+        return "The hook is not installed."
+    ran = f"last ran on {hook.last_run.time:%Y-%m-%d %H:%M}" if hook.last_run else "has no recorded run"
+    return f"The hook is installed, and {ran}."
+
+
+def _hook_findings(host: Host | None, hook: HookStatus | None) -> Iterator[Finding]:
+    if host and hook and hook.problem:
+        cause, _, fix = hook.problem.partition(". ")
+        yield Finding("warning", "hook", str(host.hooks_file), f"{cause}.", fix, evidence=hook.to_json())
+
+
+def _orphaned_feedback(settings: Settings, library: Library) -> Iterator[Finding]:
+    try:
+        marks = orphaned(settings, library)
+    except StoreError as error:
+        tell(f"warning: Feedback was not checked. {error}")
+        return
+    for mark in marks:
+        cause, _, fix = (mark.problem or "").partition(". ")
+        evidence = {
+            "tasks": [{"id": mark.id, "prompt": mark.prompt[:_PROMPT_SHOWN]}],
+            "gold": list(mark.gold),
+        }
+        yield Finding(
+            "warning", "orphaned-feedback", str(mark.path), f"{cause}.", fix, topic=mark.id, evidence=evidence
+        )
 
 
 def _read_tasks(suites: list[Path], library: Library, baseline: Baseline | None) -> list[Task]:

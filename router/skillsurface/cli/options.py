@@ -49,7 +49,11 @@ Counter = Annotated[
 ]
 Model = Annotated[
     str | None,
-    Option("--model", metavar="PROVIDER:NAME", help="A chat model: anthropic:NAME or openai:NAME."),
+    Option(
+        "--model",
+        metavar="PROVIDER:NAME",
+        help="A chat model: anthropic:NAME, openai:NAME, agent:claude or agent:codex.",
+    ),
 ]
 BaseUrl = Annotated[str | None, Option("--base-url", metavar="URL", help="The chat model's server.")]
 ForModel = Annotated[

@@ -12,6 +12,7 @@ from typing import Any
 
 from skillsurface.hosts.config import Table, at, merged, number_at, paths_inside, texts_at
 from skillsurface.hosts.host import Host, HostSkill, Listing, Root, Switch, folder_from
+from skillsurface.hosts.transcripts import Conversation, claude
 from skillsurface.settings import parse_truth
 
 _MANAGED = {"darwin": "/Library/Application Support/ClaudeCode", "win32": "C:/Program Files/ClaudeCode"}
@@ -23,15 +24,29 @@ _SMALL_CONTEXT = 200_000
 _BUDGET_SHARE = 0.01
 _CHARACTERS_PER_TOKEN = 3
 _MAX_DESCRIPTION = 1536
-# The skills in the program itself, whose descriptions no budget removes: each one's, then all their names.
-_BUILT_IN_DESCRIPTIONS = (1436, 690, 228, 1060, 176, 163, 336, 1172, 230, 361, 255)
-_BUILT_IN_NAMES = 210
+# The skills in the program itself, with the lengths of the descriptions that no budget removes.
+_BUILT_IN = {
+    "dataviz": 1436,
+    "update-config": 690,
+    "keybindings-help": 228,
+    "code-review": 1060,
+    "simplify": 176,
+    "fewer-permission-prompts": 163,
+    "loop": 336,
+    "claude-api": 1172,
+    "workflow-authoring": 230,
+    "run": 361,
+    "plugin-authoring": 255,
+    "init": 0,
+    "security-review": 0,
+}
 _HALF_LIFE_MS = 7 * 86_400_000
 
 
 class Claude(Host):
     agent = "claude"
     title = "Claude Code"
+    built_in = tuple(_BUILT_IN)
 
     @property
     def home(self) -> Path:
@@ -92,7 +107,7 @@ class Claude(Host):
         listed = [s for s in skills if not s.manual_only and self._override(s, settings) not in hidden]
         names = [f"- {_label(skill)}" for skill in listed]
         texts = ["" if self._override(s, settings) == "name-only" else _text(s, longest) for s in listed]
-        built_in = _BUILT_IN_NAMES + sum(min(size, longest) for size in _BUILT_IN_DESCRIPTIONS)
+        built_in = sum(len(f"- {name}: \n") + min(size, longest) for name, size in _BUILT_IN.items())
         bare = built_in + sum(len(name) + 1 for name in names)
         wanted, room, lost = bare + sum(map(len, texts)), budget - bare, []
         for number in sorted(range(len(listed)), key=lambda number: -self._use(listed[number])):
@@ -102,7 +117,15 @@ class Claude(Host):
                 texts[number] = ""
                 lost.append(listed[number])
         text = _OPENING + "".join(f"{name}{text}\n" for name, text in zip(names, texts, strict=True))
-        return Listing(text, built_in, budget, wanted, context, tuple(lost))
+        wanted, budget = wanted // _CHARACTERS_PER_TOKEN, budget // _CHARACTERS_PER_TOKEN
+        return Listing(text, len(listed), built_in, wanted, budget, context, tuple(lost))
+
+    @property
+    def transcripts(self) -> Path:
+        return self.home / "projects"
+
+    def conversations(self) -> Iterator[Conversation]:
+        return claude.read(self.transcripts)
 
     def _budget(self, settings: Table, context: int) -> int:
         variable = "SLASH_COMMAND_TOOL_CHAR_BUDGET"
@@ -136,8 +159,24 @@ class Claude(Host):
             # One made for this project beats the user's, and one made for another does not count.
             here = [each for each in installs if self._is_for_here(each)]
             for install in (here or [each for each in installs if not texts_at(each, "projectPath")])[:1]:
-                for path in texts_at(install, "installPath"):
-                    yield from self._roots_of_plugin(plugin, Path(path), install)
+                for folder in self._plugin_folders(plugin, install)[:1]:
+                    yield from self._roots_of_plugin(plugin, folder, install)
+
+    def _plugin_folders(self, plugin: str, install: object) -> list[Path]:
+        """A plugin of a marketplace on this machine is read where it lies, and not from its copy."""
+        market = self._marketplaces.get(plugin.rpartition("@")[2])
+        is_local = at(market, "source", "source", default="") == "directory"
+        relative = texts_at(install, "entryDeclarations", "relativeSource") if is_local else []
+        in_place = [
+            path for top in texts_at(market, "installLocation") for path in paths_inside(Path(top), relative)
+        ]
+        return [
+            path for path in [*in_place, *map(Path, texts_at(install, "installPath"))] if os.path.isdir(path)
+        ]
+
+    @cached_property
+    def _marketplaces(self) -> Table:
+        return self._read(self.home / "plugins/known_marketplaces.json")
 
     def _is_for_here(self, install: object) -> bool:
         return any(

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from skillsurface.hosts.config import Table, at, merged, number_at, paths_inside, texts_at
 from skillsurface.hosts.host import Host, HostSkill, Listing, Root, Switch, folder_from
+from skillsurface.hosts.transcripts import Conversation, codex
 
 _DEPTHS = range(7)
 _MANIFESTS = (".codex-plugin/plugin.json", ".claude-plugin/plugin.json")
@@ -93,9 +94,18 @@ class Codex(Host):
             else:
                 dropped.append(skill)
         cut = tuple(skill for skill in listed if min(len(skill.description), longest) > length)
-        wanted = _BYTES_PER_TOKEN * sum(map(_cost, [table, *lines(longest)]))
+        wanted = sum(map(_cost, [table, *lines(longest)]))
         text = table + "".join(kept)
-        return Listing(text, _PREAMBLE, budget * _BYTES_PER_TOKEN, wanted, context, cut, tuple(dropped))
+        return Listing(
+            text, len(listed), _PREAMBLE, wanted, budget, context, cut, tuple(dropped), longest > 0
+        )
+
+    @property
+    def transcripts(self) -> Path:
+        return self.home / "sessions"
+
+    def conversations(self) -> Iterator[Conversation]:
+        return codex.read(self.transcripts)
 
     def _scope(self, skill: HostSkill) -> int:
         """Its own skills come first, then the project's, then the user's."""

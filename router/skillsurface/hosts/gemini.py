@@ -9,6 +9,7 @@ from pathlib import Path
 
 from skillsurface.hosts.config import Table, at, texts_at
 from skillsurface.hosts.host import Host, HostSkill, Listing, Root, Switch, folder_from, tagged_list
+from skillsurface.hosts.transcripts import Conversation, gemini
 
 _BUILT_IN = 1200
 """The characters of its instructions, and of the skills in the program itself."""
@@ -17,6 +18,7 @@ _BUILT_IN = 1200
 class Gemini(Host):
     agent = "gemini"
     title = "Gemini CLI"
+    built_in = ("skill-creator", "antigravity-support")
     rejects = frozenset({"frontmatter", "no-name", "no-description"})
 
     @property
@@ -55,6 +57,13 @@ class Gemini(Host):
         self, skills: Sequence[HostSkill], *, context: int | None = None, settings: Table | None = None
     ) -> Listing:
         return tagged_list(skills, _BUILT_IN)
+
+    @property
+    def transcripts(self) -> Path:
+        return self.home / "tmp"
+
+    def conversations(self) -> Iterator[Conversation]:
+        return gemini.read(self.transcripts)
 
     @cached_property
     def _trusted(self) -> list[Path]:

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from pathlib import Path
@@ -10,12 +10,13 @@ from typing import Any, ClassVar, Literal, Protocol
 
 from skillsurface.errors import InputError
 from skillsurface.hosts.config import Table, merged, read_table
+from skillsurface.hosts.transcripts import Conversation
 from skillsurface.settings import Agent
 
-Flaw = Literal["bom", "encoding", "frontmatter", "yaml", "no-name", "long-name", "no-description"]
+Flaw = Literal["bom", "encoding", "frontmatter", "yaml", "unquoted", "no-name", "long-name", "no-description"]
 Switch = Literal["on", "manual", "off"]
 
-_CHARACTERS_PER_TOKEN = 4.4
+_CHARACTERS_PER_TOKEN = 4.2
 
 
 class HostSkill(Protocol):
@@ -58,17 +59,18 @@ class Listing:
 
     text: str
     """Without the skills that are built into the agent's program."""
+    entries: int = 0
     built_in: int = 0
-    """The characters that those add."""
-    budget: int | None = None
-    """In characters."""
+    """The characters that those add, with its instructions."""
     wanted: int = 0
-    """The characters that it would take with no budget."""
+    """What it would take with no budget. Like `budget`, it is in tokens as the agent estimates them."""
+    budget: int | None = None
     context: int | None = None
     """The context window, in tokens, that the budget is a share of."""
     undescribed: tuple[HostSkill, ...] = ()
     """Those whose descriptions the budget removes or cuts."""
     dropped: tuple[HostSkill, ...] = ()
+    describes: bool = True
 
     def tokens(self, count: Callable[[str], int]) -> int:
         return count(self.text) + round(self.built_in / _CHARACTERS_PER_TOKEN)
@@ -81,6 +83,8 @@ class Host(ABC):
     title: ClassVar[str]
     rejects: ClassVar[frozenset[Flaw]] = frozenset()
     """It does not load a skill with any of these."""
+    built_in: ClassVar[Collection[str]] = ()
+    """The skills in its program, which have no files."""
     keeps_namesakes: ClassVar[bool] = False
     reads_policy: ClassVar[bool] = False
     """Whether a skill's `agents/openai.yaml` counts."""
@@ -133,6 +137,15 @@ class Host(ABC):
     ) -> Listing:
         """`context` is the model's window, if not the default. `settings` are laid over the agent's own."""
 
+    @property
+    @abstractmethod
+    def transcripts(self) -> Path:
+        """Where it keeps them."""
+
+    @abstractmethod
+    def conversations(self) -> Iterator[Conversation]:
+        """Those of every project, the oldest first."""
+
     @cached_property
     def settings(self) -> Table:
         return reduce(merged, map(self._read, self.settings_files), {})
@@ -161,11 +174,11 @@ def folder_from(variable: str, default: str) -> Path:
 
 def tagged_list(skills: Sequence[HostSkill], built_in: int) -> Listing:
     """The whole list, in the form that the Agent Skills spec suggests."""
-    entries = (
+    entries = [
         f"  <skill>\n    <name>{skill.name}</name>\n    <description>{skill.description}</description>\n"
         f"    <location>{skill.path}</location>\n  </skill>\n"
         for skill in skills
         if not skill.manual_only
-    )
+    ]
     text = f"<available_skills>\n{''.join(entries)}</available_skills>"
-    return Listing(text, built_in, wanted=len(text) + built_in)
+    return Listing(text, len(entries), built_in, wanted=(len(text) + built_in) // 4)

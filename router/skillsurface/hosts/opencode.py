@@ -2,13 +2,14 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
 from skillsurface.hosts.config import Table, at, texts_at
 from skillsurface.hosts.host import Host, HostSkill, Listing, Root, Switch, folder_from, tagged_list
+from skillsurface.hosts.transcripts import Conversation, opencode
 from skillsurface.settings import parse_truth
 
 _DEPTHS = range(17)
@@ -20,7 +21,8 @@ _BUILT_IN = 650
 class OpenCode(Host):
     agent = "opencode"
     title = "OpenCode"
-    rejects = frozenset({"encoding", "frontmatter", "yaml", "no-name"})
+    built_in = ("customize-opencode",)
+    rejects = frozenset({"encoding", "frontmatter", "yaml", "unquoted", "no-name"})
 
     @property
     def home(self) -> Path:
@@ -71,6 +73,13 @@ class OpenCode(Host):
         self, skills: Sequence[HostSkill], *, context: int | None = None, settings: Table | None = None
     ) -> Listing:
         return tagged_list(skills, _BUILT_IN)
+
+    @property
+    def transcripts(self) -> Path:
+        return folder_from("XDG_DATA_HOME", "~/.local/share") / "opencode/opencode.db"
+
+    def conversations(self) -> Iterator[Conversation]:
+        return opencode.read(self.transcripts)
 
     @cached_property
     def _projects(self) -> list[Path]:

@@ -27,6 +27,7 @@ _FLAWS: dict[Flaw, tuple[str, str]] = {
     "encoding": ("it is not UTF-8", "Save it as UTF-8."),
     "frontmatter": ("it does not open with frontmatter", "Start it with `---`, its keys, and `---`."),
     "yaml": ("its frontmatter is not valid YAML", "Write `key: value` lines, indented by spaces."),
+    "unquoted": ("a value is not valid YAML", "Put each value that starts with a bracket in double quotes."),
     "no-name": ("it has no name", "Add `name:`."),
     "long-name": (f"its name is over {_LONGEST_NAME} characters", "Shorten it."),
     "no-description": ("it has no description", "Add `description:` with what it does and when to use it."),
@@ -61,6 +62,8 @@ class AgentWalk:
             entries = self._entries(path)
             if files := _files_in(root, path, place, entries):
                 yield from files
+            elif not root.commands:
+                self._note_unread(root, path, place, entries)
             if files or len(place) + 1 in root.depths:
                 self._visited.add((real, root.prefix))
             if len(place) + 1 in root.depths and not (root.commands and files and files[0].name == _FILE):
@@ -72,6 +75,19 @@ class AgentWalk:
                         pending.append((entry.path, inner, (*place, entry.name)))
         message = f"It has over {MAX_FOLDERS:,} folders, and the rest are not searched. Remove some."
         self.diagnostics.append(Diagnostic("warning", "too-deep", str(root.path), message))
+
+    def _note_unread(
+        self, root: Root, path: str, place: tuple[str, ...], entries: list[discovery.DirEntry]
+    ) -> None:
+        """A skill that the agent passes over in silence."""
+        if len(place) in root.depths and (file := discovery.skill_file(entries)):
+            message = "The agent needs the exact name SKILL.md. Rename the file."
+            self.diagnostics.append(Diagnostic("warning", "misnamed", file.path, message))
+        elif place and place != ("synced",) and len(place) + 1 not in root.depths:
+            for entry in filter(discovery.is_folder, entries):
+                if os.path.isfile(os.path.join(entry.path, _FILE)):
+                    message = f"The agent does not look this deep. Move it up into {root.path}."
+                    self.diagnostics.append(Diagnostic("warning", "too-deep", entry.path, message))
 
     def _entries(self, path: str) -> list[discovery.DirEntry]:
         try:
@@ -150,22 +166,30 @@ def _split(text: str) -> tuple[Frontmatter, str, list[Flaw]]:
     header = frontmatter.read(sections.header, sections.header_line)
     if sections.preamble:
         return header, sections.body, ["frontmatter"]
-    return header, sections.body, ["yaml"] if header.repairs and not _is_yaml(sections.header) else []
+    return header, sections.body, _yaml_flaws(sections.header) if header.repairs else []
+
+
+def _yaml_flaws(header: str) -> list[Flaw]:
+    """Every agent tries again with quotes around the values that hold a colon, and some around any."""
+    if _is_yaml(header) or _is_yaml(_quoted(header, holding=":")):
+        return []
+    return ["unquoted"] if _is_yaml(_quoted(header, holding="")) else ["yaml"]
+
+
+def _quoted(header: str, holding: str) -> str:
+    return _PLAIN_VALUE.sub(
+        lambda line: line[1] + json.dumps(line[2], ensure_ascii=False) if holding in line[2] else line[0],
+        header,
+    )
 
 
 def _is_yaml(header: str) -> bool:
-    """Agents try again with the values in quotes, so a stray colon is no fault."""
-    from skillsurface.library import yamltext
+    from skillsurface.library import yamltext  # a warm cache needs no YAML
 
-    for attempt in (
-        header,
-        _PLAIN_VALUE.sub(lambda line: line[1] + json.dumps(line[2], ensure_ascii=False), header),
-    ):
-        try:
-            return isinstance(yamltext.load(attempt), dict)
-        except ValueError:
-            continue
-    return False
+    try:
+        return isinstance(yamltext.load(header), dict)
+    except ValueError:
+        return False
 
 
 def _hides_description(host: Host, flaw: Flaw) -> bool:

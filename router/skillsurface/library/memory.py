@@ -10,7 +10,7 @@ from skillsurface.arguments import listed
 from skillsurface.errors import InputError, NotFoundError
 from skillsurface.library import frontmatter
 from skillsurface.library.library import Library
-from skillsurface.library.reader import MAX_SKILL_BYTES, Problem, _read_fields, digest_of
+from skillsurface.library.reader import MAX_SKILL_BYTES, Problem, digest_of, read_fields
 from skillsurface.library.skill import Diagnostic, Skill, one_line
 
 _OTHER_WORDS_FOR_BODY = ("content", "instructions", "text")
@@ -47,7 +47,7 @@ def library_from(records: Iterable[Mapping[str, Any]]) -> Library:
         problems: list[Problem] = []
         try:
             text = _as_file(record)
-            name, description, digest, kind, autoload, *rest = _read_fields(
+            name, description, digest, kind, autoload, *rest = read_fields(
                 record["name"], text, [], problems, []
             )
             if name in skills:

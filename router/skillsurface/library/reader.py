@@ -68,7 +68,7 @@ def read_folder(directory: str) -> ParsedFolder:
             problems.append(
                 ("info", "file-name", "Some hosts need the exact name SKILL.md. Rename the file.", None)
             )
-        fields = _read_fields(directory, text, entries, problems, depends_on)
+        fields = read_fields(directory, text, entries, problems, depends_on)
     except BrokenFileError as error:
         return ParsedFolder(file, None, (("error", "unloadable", str(error), error.line),), ())
     except OSError as error:
@@ -77,7 +77,7 @@ def read_folder(directory: str) -> ParsedFolder:
     return ParsedFolder(file, fields, tuple(problems), tuple(depends_on), encoding)
 
 
-def _read_fields(
+def read_fields(
     directory: str,
     text: str,
     entries: list[discovery.DirEntry],

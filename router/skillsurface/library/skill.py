@@ -57,6 +57,12 @@ class Skill:
         return os.path.dirname(self.path)
 
     @property
+    def is_command(self) -> bool:
+        """An agent's command is one Markdown file, and the rest of its folder is not its own."""
+        name = os.path.basename(self.path).lower()
+        return name.endswith(".md") and name != "skill.md"
+
+    @property
     def routable(self) -> bool:
         """Whether it may be shown without the task naming it."""
         return not (self.hidden or self.manual_only)

@@ -39,6 +39,8 @@ class FolderSource:
 
     def file(self, skill: Skill, relative: str) -> bytes:
         try:
+            if skill.is_command and relative != os.path.basename(skill.path):
+                raise ValueError(relative)
             return read_bytes(visible_file(skill.directory, relative), MAX_FILE_BYTES)
         except TooLargeError as error:
             raise TooLargeError(f"{relative!r} of {skill.id} was not read: {error}.") from error

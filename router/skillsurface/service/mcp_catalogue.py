@@ -118,7 +118,7 @@ class Catalogue:
     def _other_files(self, skill: Skill) -> Iterator[tuple[str, bytes]]:
         """As many as the extension allows a skill. `read_skill_file` reaches the rest."""
         paths = [*skill.scripts, *skill.templates, *skill.references, *skill.assets]
-        if not self.router.settings.store:
+        if not (self.router.settings.store or skill.is_command):
             paths += islice(_walk(skill.directory), wire.MAX_RESOURCES_PER_SKILL)
         wanted = [path for path in dict.fromkeys(paths) if path.lower() != _MAIN.lower()]
         room, complete = wire.MAX_TOTAL_SIZE, len(wanted) < wire.MAX_RESOURCES_PER_SKILL

@@ -1,0 +1,3 @@
+"""What agents recorded of their conversations. It is only read, and never leaves this machine."""
+
+from skillsurface.hosts.transcripts.conversation import Conversation, Turn

@@ -1,0 +1,90 @@
+import shutil
+
+import pytest
+
+from support.agent_homes import write_json
+from support.folders import write_file, write_kitchen, write_skill
+
+
+def findings(cli, code, *flags):
+    report = cli("check", "--json", *(flags or ("--skills-of", "claude"))).json
+    return [found for found in report["findings"] if found["code"].startswith(code)]
+
+
+def test_it_leads_with_the_overflow_and_names_the_skills_that_lose(home, cli):
+    write_kitchen(home / ".claude/skills")
+    write_file(home / ".claude/skills/binary/SKILL.md", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)))
+    write_json(home / ".claude.json", {"skillUsage": {"wine-pairing": {"usageCount": 3, "lastUsedAt": 1}}})
+    write_json(home / ".claude/settings.json", {"env": {"SLASH_COMMAND_TOOL_CHAR_BUDGET": "6440"}})
+    report = cli("check", "--skills-of", "claude", "--json").json
+    assert report["hosts"][0]["undescribed"] == ["brine-ratio", "proof-timer", "shopping-list"]
+    assert [found["code"] for found in report["findings"]][:2] == ["host-budget", "unloadable"]
+    lines = cli("check", "--skills-of", "claude").out.splitlines()
+    assert lines[0].startswith("Claude Code's list of 4 skills takes")
+    assert lines[0].endswith("and overflows.")
+    assert lines[1] == "The hook is not installed."
+
+
+def test_plain_folders_are_judged_without_this_machines_agents(home, project, cli):
+    write_json(home / ".claude/settings.json", {"skillListingBudgetFraction": 0.0001})
+    assert not findings(cli, "host-budget", "--skills", write_kitchen(project / "skills"))
+
+
+def test_a_hook_that_never_ran_is_reported_but_fails_no_gate(home, cli):
+    write_kitchen(home / ".agents/skills")
+    assert cli("install-hook", "codex", "--write", "--trim").status == 0
+    (found,) = findings(cli, "hook", "--skills-of", "codex")
+    assert "trust" in found["fix"]
+    assert cli("check", "--skills-of", "codex", "--strict").status == 0
+
+
+def test_a_list_that_was_trimmed_for_the_hook_is_no_fault(home, cli):
+    write_kitchen(home / ".claude/skills")
+    assert cli("install-hook", "claude", "--write", "--trim").status == 0
+    assert not findings(cli, "host-budget")
+
+
+@pytest.mark.parametrize(
+    ("body", "code"),
+    [
+        ("First use the `oven-map` skill.", "calls-missing"),
+        ("Then invoke the oven-map skill.", "calls-missing"),
+        ('Call Skill(skill="bakery:proof").', "calls-missing"),
+        ("**REQUIRED SUB-SKILL:** Use bakery:proof", "calls-missing"),
+        ("Load /skills:oven-map first.", "calls-missing"),
+        ("Then run `/deploy`.", "calls-manual-only"),
+        ("Use the deploy skill.", "calls-manual-only"),
+        ("Tell the user to run `/deploy`.", None),
+        ("Do not use the `oven-map` skill.", None),
+        ("Use the `brine-ratio` skill, then use the `code-review` skill.", None),
+        ("Use this skill, or use the right skill. Run /usr/bin/env, then run `/compact`.", None),
+    ],
+)
+def test_a_call_that_the_model_cannot_make(home, cli, body, code):
+    root = write_kitchen(home / ".claude/skills")
+    write_skill(root, "deploy", "Ships a release.", keys="disable-model-invocation: true")
+    write_skill(root, "banquet", "Plans a banquet.", body)
+    expected = [(code, "banquet", 6)] if code else []
+    assert [(found["code"], found["skill"], found["line"]) for found in findings(cli, "calls")] == expected
+
+
+def test_a_stuffed_description(home, cli):
+    words = "help, fix, code, question, write, data, error, explain, create, python, email, travel, anything"
+    write_skill(write_kitchen(home / ".claude/skills"), "greedy", f"The best skill. Keywords: {words}.")
+    assert [found["skill"] for found in findings(cli, "stuffed")] == ["greedy"]
+
+
+def test_feedback_for_a_skill_that_is_gone(home, cli):
+    root = write_kitchen(home / ".claude/skills")
+    cli("feedback", "salt my cucumbers", "--skill", "brine-ratio", "--skills-of", "claude")
+    shutil.rmtree(root / "brine-ratio")
+    (found,) = findings(cli, "orphaned-feedback")
+    assert found["evidence"]["tasks"][0]["prompt"] == "salt my cucumbers"
+    assert cli("check", "--skills-of", "claude", "--strict").status == 0
+
+
+def test_annotations_pass_on_no_escape_codes(project, cli):
+    write_file(project / "skills/a\x1b[2J\x07\x9b\u202e\n::stop-commands::x/SKILL.md", "No frontmatter.")
+    lines = cli("check", "--github").out.splitlines()
+    assert len(lines) == 2
+    assert all(map(str.isprintable, lines))

@@ -21,6 +21,7 @@ COMMANDS = {
     "list": ("library", "list_skills", _LOOK),
     "show": ("library", "show", _LOOK),
     "index": ("library", "index", _LOOK),
+    "usage": ("usage", "usage", _LOOK),
     "check": ("check", "check", _IMPROVE),
     "explain": ("explain", "explain", _IMPROVE),
     "feedback": ("feedback", "feedback", _IMPROVE),

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -11,9 +10,13 @@ from skillsurface.library import Library, Skill
 from skillsurface.library.set_aside import why_set_aside
 from skillsurface.request.mentions import COMMAND, MAX_MENTIONS
 
+_CONTEXT = 60
 _NAME = r"\w[\w-]{0,80}+(?::\w[\w-]{0,80}+)?"
 _ENDS = r"(?![/\\=(\[:@]\S|\.\w| ?=)"
-_HOST_COMMAND = re.compile(rf"(?<![^\s(\[,])(?!{COMMAND})(?:([/$])|(?=[\w-]{{1,80}}+:\w))({_NAME}){_ENDS}")
+_HOST_COMMAND = re.compile(
+    rf"(?<![^\s(\[,])(?!{COMMAND})(?:(?P<mark>[/$])|(?=[\w-]{{1,80}}+:\w))(?P<name>{_NAME}){_ENDS}"
+)
+_COMMAND_MARK = re.compile(rf"{COMMAND}|(?<![\w/.:~])[/$](?=\w[\w:-]*+(?![/.]\w))")
 _CALLS = re.compile(
     r"(?:^|[.!?\n]|\b(?:run|use|using|with|via|invoke|try|do|then|and|please|now|apply))[\s,]*$",
     re.IGNORECASE,
@@ -22,14 +25,17 @@ _BEFORE_A_PATH = re.compile(
     r"\b(?:get|post|put|delete|cd|ls|echo|print|in|into|at|to|under|from|of|variable) $", re.I
 )
 _RECALLS = re.compile(
-    r"\b(?:(?:used|ran|tried|finished|did|typed|called)\b[^.,;!?\n]*|(?:about|after|before|for) )$", re.I
+    r"\b(?:(?:used|ran|tried|finished|did|typed|called)\b[^.,;!?\n]*|(?:after|before|for) )$", re.I
 )
 _AFTER_A_PATH = re.compile(
     r" (?:page|route|endpoint|url|path|folder|directory|variable|returns|gives|is|was|has|does|doesn|isn)\b",
     re.I,
 )
 _ASKS_ABOUT = re.compile(
-    r"\b(?:what|how|why|when)(?:['’]s| does| is| would| will| did| do I| should I)(?: \w+)? $", re.I
+    r"(?:\b(?:what|how|why|when)(?:['’]s| does| is| would| will| did| do I| should I)(?: \w+){0,3}"
+    r"|(?:^|[.,!?] )(?:is|was|does|did|should I \w+)"
+    r"|\b(?:(?<!how )about|explain|describe|mentions?|typed)) $",
+    re.IGNORECASE,
 )
 _CODE_OR_QUOTE = re.compile(r"""`[^`\n]{1,300}`|(?<![\w:])["“'‘][^"“”'‘’\n]{1,300}["”'’]""")
 _ORDERS = re.compile(r"(?:^|[.!?\n])\s*(?:(?:please|now|then) )?(?:(?:run|use|invoke) )$", re.IGNORECASE)
@@ -40,25 +46,27 @@ _THE = r"(?:(?:the|your|my|our|that) )?"
 _NOT_A_MEANS = r"(?<!wrong )(?<!problem )(?<!issue )(?<!bug )(?<!help )(?<!happy )"
 _IN_PLAIN_WORDS = (
     re.compile(
-        rf"(?:\b(?:{_USE}|via|through|per|try|follow|following|let|have|ask|{_NOT_A_MEANS}with) {_THE}"
-        rf"|^{_THE}(?=[\w -]{{1,80}} skill(?:[:,]|$))){_WORDS} skill\b(?!['’]s)",
+        rf"(?:\b(?:{_USE}|via|through|per|try|follow|following|let|ask|I['’]d like|{_NOT_A_MEANS}with) {_THE}"
+        rf"|^{_THE}(?=[\w -]{{1,80}} skill(?:[:,]|$))){_WORDS}"
+        rf"(?: and {_THE}(?P<second>{_NAME}))? skills?\b(?!['’])",
         re.IGNORECASE,
     ),
     re.compile(
-        rf"\b(?:{_USE}|with|via) {_THE}skill:? (?:called |named )?[`\"']?(?P<name>{_NAME})[`\"']?", re.I
+        rf"(?:\b(?:{_USE}|with|via) {_THE}skill:?|^skill:) "
+        rf"(?:called |named )?[`\"']?(?P<name>{_NAME})[`\"']?",
+        re.IGNORECASE,
     ),
 )
 _USE_OF_NAME = re.compile(
-    rf"\b(?:use|invoke) (?P<name>\w+-[\w-]+){_ENDS}(?= (?:for|to|on|here)\b|[.,:]|$)", re.I
+    rf"\b(?:use|invoke) (?:(?P<name>\w++-[\w-]++){_ENDS}(?= (?:for|to|on|here)\b|[.,:]|$)"
+    r"|(?P<word>\w++)(?= (?:for|on|to do) (?:this|that)(?:[:,.]|$)))",
+    re.IGNORECASE,
 )
-_RULED_OUT = (
-    re.compile(r"(?<![\w-])(?=(?P<name>[\w:-]{1,80}+(?: [\w-]{1,40}+){0,4}?)[`\"'*]{0,2} skills?\b)", re.I),
-    re.compile(
-        rf"\b(?:{_USE}|not|no|skip|without|or|of|than) {_THE}"
-        rf"(?={_WORDS}(?: (?:for|or|here|on|to|this|today)\b|$))",
-        re.I,
-    ),
-    re.compile(rf"(?<![\w/])[/$](?P<name>{_NAME}){_ENDS}"),
+_CALLED_A_SKILL = re.compile(rf"(?<![\w-])(?={_WORDS} skills?\b)", re.IGNORECASE)
+_REFUSED = re.compile(
+    rf"\b(?:{_USE}|not|no|skip|avoid|without|n?or|instead of|than) "
+    rf"`?(?P<name>{_NAME})`?{_ENDS}(?= (?:for|or|here|on|to|this|today|yet|until|without)\b|,|$)",
+    re.IGNORECASE,
 )
 
 _spellings: WeakKeyDictionary[Library, dict[str, list[Skill]]] = WeakKeyDictionary()
@@ -78,21 +86,13 @@ def disarm(words: str) -> str:
         return words
 
     def quoted(match: re.Match[str]) -> str:
-        ordered = _ORDERS.search(words[max(0, match.start() - 30) : match.start()]) or match[0] == words
-        return (
-            match[0][1:-1]
-            if ordered
-            else re.sub(rf"{COMMAND}|(?<!\w)[/$](?=[\w:-]+(?![\w:./-]))", "", match[0])
-        )
+        is_order = _ORDERS.search(_before(match)) or match[0] == words
+        return match[0][1:-1] if is_order else _COMMAND_MARK.sub("", match[0])
 
-    def asked_about(match: re.Match[str]) -> str:
-        return (
-            "" if _ASKS_ABOUT.search(match.string[max(0, match.start() - 30) : match.start()]) else match[0]
-        )
+    def asked_about(mark: re.Match[str]) -> str:
+        return "" if _ASKS_ABOUT.search(_before(mark)) else mark[0]
 
-    return re.sub(
-        rf"{COMMAND}|(?<= )[/$](?=\w[\w:-]*+(?![/.]\w))", asked_about, _CODE_OR_QUOTE.sub(quoted, words)
-    )
+    return _COMMAND_MARK.sub(asked_about, _CODE_OR_QUOTE.sub(quoted, words))
 
 
 def find_namings(library: Library, words: str) -> list[Naming]:
@@ -103,45 +103,60 @@ def find_namings(library: Library, words: str) -> list[Naming]:
 
 def ruled_out(library: Library, clause: str) -> Iterator[Skill]:
     """The skills that a negated clause names, with all their namesakes."""
-    for pattern in _RULED_OUT:
+    for pattern in (_CALLED_A_SKILL, _REFUSED, _HOST_COMMAND):
         for match in islice(pattern.finditer(clause), MAX_MENTIONS):
-            if skills := _called(library, match["name"]):
-                yield from skills
+            yield from _called(library, match["name"])
 
 
 def _host_commands(library: Library, words: str) -> Iterator[Naming]:
-    if not any(mark in words for mark in "/$:"):
+    if "/" not in words and "$" not in words and ":" not in words:
         return
     for match in islice(_HOST_COMMAND.finditer(words), MAX_MENTIONS):
-        mark, name, before = match[1], match[2], words[max(0, match.start() - 30) : match.start()]
-        is_distinct = "-" in name or (mark and ":" in name) or (not mark and library.candidates(name))
-        if mark and (_AFTER_A_PATH.match(words, match.end()) or _BEFORE_A_PATH.search(before)):
-            continue
-        if _RECALLS.search(words[max(0, match.start() - 80) : match.start()]):
-            continue
-        is_variable = mark == "$" and (name.isupper() or "_" in name) and not library.candidates(name)
-        if (
-            (is_distinct or (mark and _CALLS.search(before)))
-            and not is_variable
-            and (skill := _best(library, name))
-        ):
-            by_host = mark == "$" or (mark == "/" and not match.start())
+        if _is_call(library, match) and (skill := _best(library, match["name"])):
+            by_host = match["mark"] == "$" or (match["mark"] == "/" and not match.start())
             yield Naming(skill, *match.span(), by_host)
 
 
+def _is_call(library: Library, match: re.Match[str]) -> bool:
+    """As opposed to `GET /health`, `echo $PATH`, `npm run db:migrate` or "yesterday I ran /deploy"."""
+    mark, name, before = match["mark"], match["name"], _before(match)
+    if mark == "/" and not before:
+        return True
+    if _RECALLS.search(before):
+        return False
+    if not mark:
+        return "-" in name or bool(library.candidates(name))
+    if _BEFORE_A_PATH.search(before) or _AFTER_A_PATH.match(match.string, match.end()):
+        return False
+    if mark == "$":
+        return (name.islower() and "_" not in name) or any(s.name == name for s in library.candidates(name))
+    return "-" in name or ":" in name or bool(_CALLS.search(before))
+
+
 def _plain_namings(library: Library, words: str) -> Iterator[Naming]:
-    best = partial(_best, library)
-    for pattern in _IN_PLAIN_WORDS if "skill" in words.lower() else ():
-        for match in islice(pattern.finditer(words), MAX_MENTIONS):
-            asks = _ASKS_ABOUT.search(words[max(0, match.start() - 30) : match.start()])
-            if not asks and (skill := best(match["name"])):
-                yield Naming(skill, *match.span())
+    lower = words.lower()
+    for pattern in _IN_PLAIN_WORDS if "skill" in lower else ():
+        for match, skill in _matches(library, pattern, words):
+            yield Naming(skill, *match.span())
     # Without the word "skill" it may be chance, which must not start one that is manual-only.
-    for match in islice(_USE_OF_NAME.finditer(words), MAX_MENTIONS):
-        if (skill := best(match["name"])) and skill.routable:
+    for match, skill in (
+        _matches(library, _USE_OF_NAME, words) if "use " in lower or "invoke " in lower else ()
+    ):
+        if skill.routable:
             yield Naming(skill, *match.span())
     if " " not in words and len(alone := library.candidates(words)) == 1 and alone[0].routable:
         yield Naming(alone[0], 0, 0)
+
+
+def _matches(library: Library, pattern: re.Pattern[str], words: str) -> Iterator[tuple[re.Match[str], Skill]]:
+    for match in islice(pattern.finditer(words), MAX_MENTIONS):
+        for name in () if _ASKS_ABOUT.search(_before(match)) else filter(None, match.groups()):
+            if skill := _best(library, name):
+                yield match, skill
+
+
+def _before(match: re.Match[str]) -> str:
+    return match.string[max(0, match.start() - _CONTEXT) : match.start()]
 
 
 def _best(library: Library, name: str) -> Skill | None:

@@ -18,20 +18,24 @@ _MAX_LENGTH = 1_500
 
 _ITEM = re.compile(r"(?:^[ \t]{0,8}(?:[-*•]|\d[.)])|(?<=\s)\(?\d\))[ \t]+", re.MULTILINE)
 _JOINT = re.compile(
-    r"""(?: (?P<aside>(?<=[.!?;,\n])\s{1,3}(?:oh,?[ ](?:and|also)|by[ ]the[ ]way|btw|separately|unrelated
-                |(?:one[ ]more|another)[ ]thing|while[ ]you['’]?re[ ]at[ ]it))
-          | (?P<next>(?:(?<=[.!?;,\n])\s{1,3}(?:and[ ])?|[ ]and[ ])
-                (?:then|also|next|finally|lastly|after[ ]that|afterwards|plus
-                  |(?:when|once)[ ][\w'’ ]{0,12}done)
-                | [ ]then | ;)
-          | ,?[ ]and | ,
-        )[,:]?[ ](?:also[ ])?(?:please[ ]|(?:can|could)[ ]you[ ](?:also[ ])?)?
+    r"""(?: (?P<aside>
+                (?<=[.!?\n])\s{1,3}also | ,[ ]plus
+              | (?<=[.!?;,\n])\s{1,3}(?:oh,?[ ](?:and|also)|by[ ]the[ ]way|btw|separately|unrelated
+                  |(?:one[ ]more|another)[ ]thing|while[ ]you'?re[ ]at[ ]it)
+            )
+          | (?P<next>
+                ,?(?:(?<=[.!?;,\n])\s{1,3}(?:and[ ])?|[ ]and[ ])
+                (?:then|also|next|finally|lastly|after[ ]that|afterwards|(?:when|once)[ ][\w' ]{0,12}done)
+              | [ ]then
+            )[,:]?[ ]
+          | ,?[ ]and[ ] | (?P<stop>[,;.][ ](?!oh\b|by[ ]|btw|also|while[ ]|after[ ]that|(?:and[ ])?then\b))
+        )(?(aside)[,:]?[ ])(?:also[ ])?(?:please[ ]|(?:can|could)[ ]you[ ](?:also[ ])?)?
         (?=(?P<verb>\w+)(?P<object>.{0,30}))
       | [，。；](?:然后|另外|顺便|接着)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _OWN_OBJECT = re.compile(
-    r" (?:(?:up|down|out|in|me) )?(?:(?:the|an?|my|our|these|those|this|all|some|two) \w|\S+\.\w)",
+    r" (?:(?:up|down|out|in|me) )?(?:(?:the|an?|my|our|these|those|this|all|some|two) \w|\S+\.\w)|[.!]?$",
     re.IGNORECASE,
 )
 
@@ -41,29 +45,30 @@ def split_needs(words: str) -> tuple[str, ...]:
     if len(words) > _MAX_LENGTH:
         return ()
     items = _ITEM.split(words)[1:]
-    are_requests = len(items) > 1 and 2 * sum(map(_opens_with_verb, items)) >= len(items)
+    are_requests = len(items) > 1 and 2 * sum(map(opens_with_verb, items)) >= len(items)
     needs = [need.strip(" \t\n,;") for need in (items if are_requests else _clauses(words))]
     return tuple(needs) if 1 < len(needs) <= MAX_NEEDS and all(needs) else ()
 
 
-def _opens_with_verb(text: str) -> bool:
-    return text.lower().partition(" ")[0] in VERBS
+def opens_with_verb(text: str) -> bool:
+    return text.lower().removeprefix("please ").partition(" ")[0] in VERBS
 
 
 def _clauses(words: str) -> list[str]:
     clauses, start = [], 0
     for joint in _JOINT.finditer(words):
-        is_request = (
-            joint["verb"] is None
-            or joint["aside"]
-            or (joint["verb"].lower() in VERBS and (joint["next"] or _OWN_OBJECT.match(joint["object"])))
-        )
         before = words[start : joint.start()].strip()
-        # "Merge and split the files" is one need, and so is "For the release, write the notes".
-        stands_alone = (" " in before or not before.isascii()) and (
-            joint[0].strip() != "," or _opens_with_verb(before)
-        )
-        if is_request and stands_alone:
+        if _starts_a_need(joint, before):
             clauses.append(before)
             start = joint.end()
     return [*clauses, words[start:]]
+
+
+def _starts_a_need(joint: re.Match[str], before: str) -> bool:
+    """Not in "merge and split the files", "find the bug and fix it" or "for the release, write the notes"."""
+    if joint["verb"] is None:
+        return True
+    if " " not in before or (joint["stop"] and not opens_with_verb(before)):
+        return False
+    is_order = joint["verb"].lower() in VERBS and (joint["next"] or _OWN_OBJECT.match(joint["object"]))
+    return bool(joint["aside"] or is_order)

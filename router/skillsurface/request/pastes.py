@@ -8,7 +8,7 @@ MAX_WORDS_LENGTH = 12_000
 _FENCED = re.compile(r"(```|~~~)(?:(?!\1).)*+(?:\1[`~]*|\Z)", re.DOTALL)
 _MACHINE_LINE = re.compile(
     r"""^(?:
-        [ ]{0,3}>                                                       # a block quote
+        [ ]{0,3}> | <!-- | (?i:user|human|assistant|agent):[ ]          # quoted, or from a transcript
       | [ \t]{0,12}(?:
             \[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d | \[?\d{4}[-/]\d\d[-/]\d\d[T ]\d
           | \[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|FAILED|PASSED)\b | npm[ ](?:ERR|WARN)
@@ -34,7 +34,8 @@ _QUOTED_WORDS = 4
 _ABOUT_WORDING = re.compile(
     r"\b(?:gramma\w+|spell\w*|typos?|punctuat\w+|proofread|re(?:phrase|word|name|place)|translate"
     r"|sentence|wording|phrase|(?:many|count the) (?:words|letters|characters)|capitali[sz]e|tone|rhymes?"
-    r"|(?:upper|lower) ?case|mean|sounds?|polite|formal|titled?|subject|heading|headline|slogan|saying)\b|翻译|语法",
+    r"|(?:upper|lower) ?case|mean|sounds?|polite|formal|titled?|subject|heading|headline|slogan|saying)\b"
+    r"|翻译|语法",
     re.IGNORECASE,
 )
 _TAKES_TEXT = re.compile(

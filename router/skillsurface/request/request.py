@@ -11,7 +11,7 @@ from skillsurface.request.mask import Mask
 from skillsurface.request.mentions import COMMAND, MAX_MENTIONS, find_mentions
 from skillsurface.request.naming import disarm, find_namings, ruled_out
 from skillsurface.request.needs import split_needs
-from skillsurface.request.negation import negated_spans
+from skillsurface.request.negation import negated_spans, rules_out_every_skill
 from skillsurface.request.pastes import split_pastes, split_paths
 from skillsurface.request.wrappers import unwrap
 
@@ -95,9 +95,11 @@ def read_message(message: str, library: Library | None = None) -> Request:
     words = disarm(words)
     negated = negated_spans(words)
     request = Request(message, _without(words, negated), pasted=f"{pasted}\n{shown}".strip())
+    clauses = [words[start:end] for start, end in negated[:MAX_MENTIONS]]
     if library is not None:
-        clauses = [words[start:end] for start, end in negated[:MAX_MENTIONS]]
         request = _with_skills(request, library, clauses, may_open=said.startswith(COMMAND))
+    if any(map(rules_out_every_skill, clauses)):
+        return replace(request, text="", pasted="")
     text, paths = split_paths(request.text)
     return replace(request, text=text.translate(_STRAIGHT_QUOTES).strip(), paths=paths)
 

@@ -146,6 +146,8 @@ class SentenceTransformerEncoder:
                 self._model = module.SentenceTransformer(name)
             except (OSError, ValueError) as error:
                 raise SettingsError(f"The encoder {name!r} cannot be loaded: {error}") from error
+        if self._model.device.type == "cpu":
+            self._model.float()  # half precision, which some models are stored in, is far slower there
         self._model.max_seq_length = min(self._model.max_seq_length or MAX_TOKENS, MAX_TOKENS)
         self._lock = threading.Lock()  # its tokenizer is not safe to share between threads
         unrelated = np.stack([self.encode(text) for text in _UNRELATED])

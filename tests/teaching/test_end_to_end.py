@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from skillsurface.tasks import read_tasks
 from support.folders import write_kitchen
 from support.hosts import Sandbox
 from support.provider import WIRES, Provider, call
@@ -61,3 +62,20 @@ def test_through_an_agents_command(tmp_path, agent):
         }
         box.api.respond = respond
         check(journey(box.skillsurface, box.project, ("--model", f"agent:{agent}", "--concurrency", 2)))
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_suite_from_what_was_really_typed_to_an_agent(tmp_path, agent):
+    sign = "/" if agent == "claude" else "$"
+    with Sandbox(tmp_path, agent) as box:
+        write_kitchen(box.home / f".{agent}/skills")
+        box.ask(agent, "what is 2 + 2")
+        box.ask(agent, f"{sign}wine-pairing something to go with trout")
+        box.ask(agent, "and with lamb?", resume=True)
+        sent = len(box.api.requests)
+        box.skillsurface("tasks", "--out", "mine.jsonl", "--skills-of", agent, "--transcripts", agent)
+        assert len(box.api.requests) == sent
+    assert {task.prompt: (task.gold, task.extra) for task in read_tasks(box.project / "mine.jsonl")} == {
+        "what is 2 + 2": ((), {"labelled_by": "transcript", "from": agent}),
+        "something to go with trout": (("wine-pairing",), {"labelled_by": "transcript", "from": agent}),
+    }

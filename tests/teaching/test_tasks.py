@@ -53,6 +53,7 @@ def test_labels_are_never_overwritten_and_nothing_is_paid_for_first(cli, model, 
 
 def test_with_no_source_it_says_how_to_get_one(cli, tmp_path):
     assert "--model agent:claude" in cli("tasks", "--out", "suite.jsonl", status=2).err
+    assert "one of claude" in cli("tasks", "--out", "suite.jsonl", "--transcripts", "clod", status=2).err
     assert not (tmp_path / "suite.jsonl").exists()
 
 

@@ -12,7 +12,8 @@ from typer import Option
 from skillsurface.cli import options, teach
 from skillsurface.cli.output import print_json, print_table, tell
 from skillsurface.errors import InputError
-from skillsurface.settings import Settings, load_settings
+from skillsurface.hosts import HOSTS
+from skillsurface.settings import Agent, Settings, load_settings
 from skillsurface.tasks import Task, write_tasks
 from skillsurface.tasks.rows import MAX_ROWS
 from skillsurface.tasks.taught import read_batches
@@ -23,6 +24,10 @@ from skillsurface.teaching.writing import DEFAULT_MAX_CALLS, Cap
 
 def tasks(
     out: Annotated[Path, Option(metavar="FILE", help="A new file: .jsonl, .json, .yaml or .csv.")],
+    transcripts: Annotated[
+        str | None,
+        Option(metavar="AGENT", help="Add what you typed to this agent, and the skill that it used."),
+    ] = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     skills: options.Skills = None,
@@ -45,6 +50,8 @@ def tasks(
     )
     library = teach.open_skills(settings)
     found = suite.from_eval_files(library)
+    if transcripts:
+        found += suite.from_transcripts(_agent(transcripts), library)
     draft, outlook = _draft_path(settings, out), None
     if model:  # only the flag, since a model in the settings must not make this command cost money
         style = replace(SUITE, per_skill=per_skill)
@@ -67,6 +74,13 @@ def tasks(
         print(f"\n{'Would write' if dry_run else 'Wrote'} {len(rows):,} tasks to {out}")
     if origins[suite.TRANSCRIPT] and not dry_run:
         tell(f"note: {out} holds your own messages. Read it before you share it, or give it to a model.")
+
+
+def _agent(name: str) -> Agent:
+    for agent in HOSTS:
+        if agent == name.strip().lower():
+            return agent
+    raise InputError(f"--transcripts takes one of {', '.join(HOSTS)}, not {name!r}.")
 
 
 def _draft_path(settings: Settings, out: Path) -> Path:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
+from skillsurface.audit.finding import counted
 from skillsurface.cli import options
 from skillsurface.cli.output import print_json, progress, tell, tell_skipped
 from skillsurface.errors import InputError, ProviderError
@@ -92,7 +93,7 @@ def prepare(
     if orders:
         capped = f" This run stops after {max_calls:,} (--max-calls)." if len(orders) > max_calls else ""
         tell(
-            f"To write: {_count(skills, 'skill')}, in {_count(len(orders), 'call')} to {settings.model}. "
+            f"To write: {counted(skills, 'skill')}, in {counted(len(orders), 'call')} to {settings.model}. "
             f"About {_in_words(settings, usage)}.{capped}"
         )
     else:
@@ -115,7 +116,7 @@ def write(settings: Settings, orders: Sequence[Order], cap: Cap, path: Path, con
         tell(f"Used {_in_words(settings, tally.usage)}.")
     if tally.failures and not tally.fatal:
         tell(
-            f"warning: Lost {len(tally.failures):,} of {_count(tally.calls, 'call')}. "
+            f"warning: Lost {len(tally.failures):,} of {counted(tally.calls, 'call')}. "
             f"The first: {tally.failures[0]}"
         )
     return tally
@@ -146,7 +147,3 @@ def _in_words(settings: Settings, usage: Usage) -> str:
     )
     price = unpriced if dollars is None else f"${dollars:,.{2 if dollars >= 0.1 else 4}f}"
     return f"{usage.total_input:,} tokens in and {usage.output:,} out ({price})"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

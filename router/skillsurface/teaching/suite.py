@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from skillsurface.audit.usage import labelled_turns
 from skillsurface.errors import InputError
 from skillsurface.library import Library, Skill
 from skillsurface.request import checked_task
+from skillsurface.settings import Agent
 from skillsurface.tasks import Task, read_tasks, resolve_gold
 from skillsurface.tasks.evals import is_eval_file, merge_triggers
 from skillsurface.tasks.files import SUFFIXES, data_files
@@ -34,6 +36,19 @@ def from_eval_files(library: Library) -> list[Task]:
         place = Path(os.path.relpath(file, os.path.dirname(skill.directory))).as_posix()
         tasks += [_labelled(task, EVAL_FILE, place) for task in found]
     return merge_triggers(tasks)
+
+
+def from_transcripts(agent: Agent, library: Library) -> list[Task]:
+    """What the user typed, with the skills then used. Turns whose label would be a guess are left out."""
+    labels: dict[frozenset[str], list[Task]] = {}
+    for turn, used in labelled_turns(agent, library):
+        gold = tuple(dict.fromkeys(skill.id for skill in used if skill.routable))
+        only_arguments = turn.by_user and len(turn.prompt.split()) < _LEAST_WORDS
+        if (gold or not (used or turn.follows_use)) and not only_arguments:
+            labels.setdefault(wording(turn.prompt), []).append(Task("", turn.prompt.strip(), gold))
+    # "Yes" leads to a skill one day and to none the next.
+    steady = (tasks for tasks in labels.values() if len({bool(task.gold) for task in tasks}) == 1)
+    return [_labelled(task, TRANSCRIPT, agent) for tasks in steady for task in tasks]
 
 
 def from_model(batches: Sequence[Batch], model: str, library: Library) -> list[Task]:
@@ -74,7 +89,7 @@ def _eval_files(library: Library) -> dict[Path, Skill]:
     """Each with its skill: the innermost, where one lies in another's folder."""
     owners: dict[Path, Skill] = {}
     for skill in sorted(library.skills, key=lambda skill: skill.directory):
-        if skill.routable and os.path.basename(skill.path).upper() == "SKILL.MD":  # a command has no folder
+        if skill.routable and not skill.is_command:
             owners |= dict.fromkeys(_files_of(Path(skill.directory)), skill)
     return owners
 

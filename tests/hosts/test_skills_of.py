@@ -109,7 +109,7 @@ def test_a_skill_that_the_agent_passes_over_is_reported(home):
     assert "Codex does not load it: it starts with a byte order mark" in said["codex", "bom"]
     assert "it has no name" in said["gemini", "no-name"]
     assert "does not look this deep" in said["claude", "grouped"]
-    assert "finds no description" in said["claude", "preamble"]
+    assert "cannot describe it" in said["claude", "preamble"]
     assert not {("claude", "bom"), ("claude", "no-name"), ("codex", "colon")} & said.keys()
 
 

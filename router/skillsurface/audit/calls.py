@@ -15,7 +15,7 @@ _MARKS = r"""[`*"']{1,3}"""
 _CALLS = re.compile(
     "|".join(
         (
-            rf"""\bSkill\((?:skill ?[=:] ?)?["']?({_NAME})["']?[,)]""",
+            rf"""(?<!")\bSkill\((?:skill ?[=:] ?)?["']?({_NAME})["']?[,)]""",
             rf"/skills:({_NAME})",
             rf"{_VERB} (?:the )?{_MARKS}[/$]?({_NAME}){_MARKS} (?:sub-)?skill\b",
             rf"{_VERB} the [/$]?(?=\w{{1,64}}[-:])({_NAME}) (?:sub-)?skill\b",
@@ -31,7 +31,10 @@ _NOT_AN_ORDER = re.compile(
     r"|(?:tell|ask|suggest|remind|recommend)\b.{0,30}|user (?:can|must|should|to))\W",
     re.IGNORECASE,
 )
-_PLACEHOLDER = re.compile(r"(?:^|[-_:])(?:my|your|some|other|example|foo|xxx?|name)(?:[-_:]|$)|^skills?$")
+_PLACEHOLDER = re.compile(
+    r"(?:^|[-_:])(?:my|your|some|other|example|foo|xxx?|name)(?:[-_:]|$)|^(?:s|skills?)$"
+    r"|-(?:oriented|specific|based|related|level)$"
+)
 
 
 def call_findings(

@@ -1,16 +1,22 @@
 """The list of skills that an agent sends by itself: what it costs, and what its budget takes from it."""
 
 import heapq
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from skillsurface.audit.finding import Finding, counted, some_of
+from skillsurface.exposure.tokens import Estimate, TokenCounter
 from skillsurface.hosts import HOSTS, Host, open_host
 from skillsurface.library import Library
 from skillsurface.router import Router
 
 _NAMED = 12
+# Words in a sentence are one token each; the words of a name or a path break up more.
+_TOKEN = re.compile(
+    r" [A-Z]?[a-z]{1,12}|[^\n\w]?(?:[A-Z]?[a-z]{1,4}|[A-Z]{1,2})|\d{1,3}| ?[^\w\s]{1,2}\n?|\s+|."
+)
 
 
 @dataclass(frozen=True)
@@ -81,6 +87,11 @@ def overflow_findings(found: HostList, library: Library, *, trimmed: bool) -> It
     )
 
 
+def list_counter(counter: TokenCounter) -> Callable[[str], int]:
+    """The usual estimate guards a hard cap, so it errs high: by a quarter, on a list of names."""
+    return (lambda text: len(_TOKEN.findall(text))) if counter.name == Estimate.name else counter.count
+
+
 def _predict(host: Host, router: Router, context: int | None) -> HostList:
     """Agents know nothing of our overrides, so a hidden skill still counts."""
     skills = router.library.skills
@@ -91,7 +102,7 @@ def _predict(host: Host, router: Router, context: int | None) -> HostList:
     return HostList(
         host=host.title,
         agent=host.agent,
-        tokens=listing.tokens(router.counter.count),
+        tokens=listing.tokens(list_counter(router.counter)),
         entries=listing.entries,
         fitting=listing.entries - len(undescribed) - len(dropped),
         describes=listing.describes,

@@ -84,7 +84,7 @@ class Codex(Host):
             return [_line(skill, file, length) for skill, file in zip(listed, files, strict=True)]
 
         longest = 0 if at(settings, "features", "omit_skill_descriptions", default=True) else _MAX_DESCRIPTION
-        room = budget - _cost(table)
+        room = budget
         length = bisect_right(range(1, longest + 1), room, key=lambda length: sum(map(_cost, lines(length))))
         kept, dropped = [], []
         for skill, line in zip(listed, lines(length), strict=True):
@@ -94,7 +94,7 @@ class Codex(Host):
             else:
                 dropped.append(skill)
         cut = tuple(skill for skill in listed if min(len(skill.description), longest) > length)
-        wanted = sum(map(_cost, [table, *lines(longest)]))
+        wanted = sum(map(_cost, lines(longest)))
         text = table + "".join(kept)
         return Listing(
             text, len(listed), _PREAMBLE, wanted, budget, context, cut, tuple(dropped), longest > 0

@@ -138,7 +138,9 @@ def _read(host: Host, root: Root, file: AgentFile) -> ParsedFolder:
     is_skill = file.name == _FILE
     for flaw in [flaw for flaw in flaws if _hides_description(host, flaw) and is_skill][:1]:
         cause, fix = _FLAWS[flaw]
-        problems.append(("warning", "undescribed", f"{host.title} finds no description: {cause}. {fix}", 1))
+        problems.append(
+            ("warning", "undescribed", f"{host.title} cannot describe it to its model: {cause}. {fix}", 1)
+        )
 
     name = _tidy(host.name_of(root, file.place, declared))
     depends_on: list[str] = []

@@ -93,7 +93,9 @@ class Router:
         ]
         # Both are slow to start, and many calls need only one of them.
         self._retriever = _Once(lambda: _open_retriever(library, settings, index, labelled, config, progress))
-        self._builder = _Once(lambda: PromptBuilder(library, open_counter(settings), self.surfaces))
+        self._builder = _Once(
+            lambda: PromptBuilder(library, open_counter(settings), self.surfaces, settings.inline_confidence)
+        )
 
     @classmethod
     def load(

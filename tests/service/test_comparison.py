@@ -10,6 +10,7 @@ from support.http_contract import TRIM
 
 def test_each_hidden_skill_has_its_own_reason(settings, root):
     write_skill(root, "by-hand", keys="disable-model-invocation: true")
+    write_skill(root, "retired", folder="archive/retired")
     settings = replace(settings, overrides={"invoice-reader": Override(hide=True)})
     router = Router(open_library(settings), settings, harmful={"tiny": ["Weather Report"]})
 
@@ -22,6 +23,9 @@ def test_each_hidden_skill_has_its_own_reason(settings, root):
     assert "names it" in found["by-hand"]
     assert found["Weather Report"] == "known to hurt tiny"
     assert found["会议纪要"] == "already loaded"
+    assert found["retired"].startswith("archived")
+    assert reasons(f"{TRIM}, but do not use video-trim")["video-trim"] == "the task rules it out"
+    assert "not likely enough" in reasons(TRIM)["Weather Report"]
     assert "no task" in reasons(None)["video-trim"]
     assert "well enough" in reasons("good morning to you")["video-trim"]
 

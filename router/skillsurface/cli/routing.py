@@ -82,5 +82,13 @@ def _print_ranking(router: Router, ranking: Ranking) -> None:
     )
     if ranking.ranked:
         print()
-        rows = ((m.id, f"{m.score:.2f}", router.library.get(m.id).description) for m in ranking.ranked)
-        print_table(("Skill", "Score", "Description"), rows, clip_last=True)
+        rows = (
+            (
+                match.id,
+                f"{match.confidence:.2f}",
+                f"{match.score:.2f}",
+                router.library.get(match.id).description,
+            )
+            for match in ranking.ranked
+        )
+        print_table(("Skill", "Confidence", "Score", "Description"), rows, clip_last=True)

@@ -1,7 +1,7 @@
 """Puts the two plans together as a Prompt, and remembers what does not depend on the task."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import get_args
@@ -20,13 +20,12 @@ from skillsurface.exposure.plan import (
 from skillsurface.exposure.prompt import Prompt, Shown, Surface, Tokens
 from skillsurface.exposure.surfaces import Surfaces
 from skillsurface.exposure.tokens import TokenCounter
-from skillsurface.exposure.turn import TurnPlan, Wanted, plan_turn
+from skillsurface.exposure.turn import Pick, TurnPlan, Wanted, plan_turn
 from skillsurface.library import Library, Skill
 from skillsurface.request import Mask, Request
 from skillsurface.retrieval.ranking import Ranking
 from skillsurface.settings import Mode
 
-RUNNERS_UP = 4
 _REMEMBERED_COUNTS = 20_000
 _REMEMBERED_SYSTEMS = 64
 _SURFACES: dict[Form, Surface] = {
@@ -40,9 +39,12 @@ _SURFACES: dict[Form, Surface] = {
 
 
 class PromptBuilder:
-    def __init__(self, library: Library, counter: TokenCounter, surfaces: Surfaces) -> None:
+    def __init__(
+        self, library: Library, counter: TokenCounter, surfaces: Surfaces, inline_confidence: float
+    ) -> None:
         self.counter = counter
         self._library = library
+        self._inline_confidence = inline_confidence
         self._counts: dict[bytes, int] = {}
         self._materials = Materials(surfaces, self._count, library.body)
         self._planned = lru_cache(maxsize=_REMEMBERED_SYSTEMS)(self._plan_system)
@@ -63,21 +65,27 @@ class PromptBuilder:
         """`ranking` is used only in the modes that call for one."""
         if ranking is None or self.mode_used(mode, budget, request.mask, sent) not in RANKED_MODES:
             ranking = self._unranked
-        others = [match.id for match in ranking.ranked if match.id not in ranking.selected]
-        has_picks = set(ranking.selected) - {skill.id for skill in request.named}
-        wanted = Wanted(
-            named=request.named,
-            picks=[self._library.get(pick) for pick in ranking.selected],
-            runners_up=[self._library.get(other) for other in others[:RUNNERS_UP] if has_picks],
-            loaded=loaded,
-        )
+        wanted = Wanted(request.named, list(self._picks(request, ranking)), loaded)
         return self._build(request, ranking, mode, budget, wanted, sent)
 
     def shortlist(self, task: str, skills: Sequence[Skill], mask: Mask) -> Prompt:
         """A prompt that lists the candidates as equals, so that none outshines the rest."""
         return self._build(
-            Request(task, mask=mask), self._unranked, "retrieval", None, Wanted(runners_up=skills), None
+            Request(task, mask=mask),
+            self._unranked,
+            "retrieval",
+            None,
+            Wanted(picks=[Pick(skill, "a candidate") for skill in skills]),
+            None,
         )
+
+    def _picks(self, request: Request, ranking: Ranking) -> Iterator[Pick]:
+        confidences = {match.id: match.confidence for match in ranking.ranked}
+        for position, skill in enumerate(map(self._library.get, ranking.selected), 1):
+            if skill not in request.named:
+                confidence = confidences[skill.id]
+                reason = f"the router's pick {position}, with confidence {confidence:.2f}"
+                yield Pick(skill, reason, confidence >= self._inline_confidence)
 
     @property
     def _unranked(self) -> Ranking:

@@ -119,7 +119,7 @@ def _retrieval_plan(skills: Sequence[Skill], budget: int, materials: Materials) 
         names = ", ".join(entry.skill.id for entry in pins)
         raise SettingsError(
             f"The pinned skills ({names}) take {bare.tokens:,} tokens, over the budget of {budget:,}. "
-            "Raise --budget, or unpin one."
+            "Raise the budget, or unpin one."
         )
     # On a tiny budget, room to name a pick matters more than advice on searching.
     advised = _assemble("retrieval", pins, materials, searchable=True)

@@ -24,6 +24,7 @@ _HOW_TO_SEARCH = (
     "listed. If none fits and you have a search_skills tool, search for others."
 )
 _ABOUT_NAMES = "Skills are instructions for particular tasks. These are listed by name alone."
+_SUGGESTED = "Skills that may fit (ignore any that don't)"
 NAMES_LABEL = "Names: "
 _PLAIN_WORD = re.compile(r'[^\s"]+')
 _BODY_TAG = "instructions"
@@ -90,19 +91,26 @@ class Surfaces:
     ) -> str:
         how = _HOW_TO_LOAD[self.load_with]
         opening = [f"{_HOW_TO_SEARCH} {how}"] if searchable else []
-        # A space joins the word after it in one token. A comma or a new line would be a token of its own.
-        names = [f"{_ABOUT_NAMES} {how}\n{NAMES_LABEL}{' '.join(named)}"] if named else []
-        return self._blocks("Skills", [*opening, *inline, *names], "Additional Skills", listed)
+        names = [f"{_ABOUT_NAMES} {how}\n{line}" for line in _names(named)]
+        return "\n\n".join(
+            _section("Skills", [*opening, *inline, *names])
+            + _section("Additional Skills", self._list(listed))
+        )
 
-    def turn(self, picks: Sequence[str], listed: Sequence[str]) -> str:
-        return self._blocks("Skills for this request", picks, "Other skills that may fit", listed)
+    def turn(
+        self,
+        asked: Sequence[str],
+        inline: Sequence[str],
+        listed: Sequence[str] = (),
+        named: Sequence[str] = (),
+    ) -> str:
+        """What the user asked for, then the router's suggestions."""
+        suggested = [*inline, *self._list(listed), *_names(named)]
+        return "\n\n".join(_section("Skills for this request", asked) + _section(_SUGGESTED, suggested))
 
-    def _blocks(self, title: str, entries: Sequence[str], list_title: str, listed: Sequence[str]) -> str:
-        blocks = [f"## {title}", *entries] if entries else []
-        if listed:
-            lines = ["<available_skills>", *listed, "</available_skills>"] if self.format == "xml" else listed
-            blocks += [f"## {list_title}", _HOW_TO_LOAD[self.load_with], "\n".join(lines)]
-        return "\n\n".join(blocks)
+    def _list(self, listed: Sequence[str]) -> list[str]:
+        lines = ["<available_skills>", *listed, "</available_skills>"] if self.format == "xml" else listed
+        return [_HOW_TO_LOAD[self.load_with], "\n".join(lines)] if listed else []
 
     def _load(self, skill: Skill) -> str:
         if self.load_with == "path":
@@ -135,6 +143,15 @@ def _files(skill: Skill) -> list[str]:
     if lines or skill.references or skill.assets:
         lines.insert(0, f"Folder: {skill.directory}")
     return [one_line(line) for line in lines]
+
+
+def _section(title: str, blocks: Sequence[str]) -> list[str]:
+    return [f"## {title}", *blocks] if blocks else []
+
+
+def _names(named: Sequence[str]) -> list[str]:
+    # A space joins the word after it in one token. A comma or a new line would be a token of its own.
+    return [NAMES_LABEL + " ".join(named)] if named else []
 
 
 def _word(text: str) -> str:

@@ -1,7 +1,8 @@
 """Which skills go into `turn`, and how much of each, in the room that `system` left."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from skillsurface.errors import StoreError
 from skillsurface.exposure.plan import Entry, Materials, SystemPlan, render
@@ -11,13 +12,19 @@ from skillsurface.library import Skill
 _MAX_HEADINGS = 64
 
 
+class Pick(NamedTuple):
+    skill: Skill
+    reason: str
+    inline: bool = False
+    """Whether the router is sure enough of it to spend its body."""
+
+
 @dataclass(frozen=True)
 class Wanted:
     """What one task calls for, most wanted first."""
 
     named: Sequence[Skill] = ()
-    picks: Sequence[Skill] = ()
-    runners_up: Sequence[Skill] = ()
+    picks: Sequence[Pick] = ()
     loaded: Collection[str] = ()
 
 
@@ -33,64 +40,54 @@ class TurnPlan:
 def plan_turn(wanted: Wanted, system: SystemPlan, budget: int | None, materials: Materials) -> TurnPlan:
     """Adds up remembered counts of the pieces; if the whole proves larger, counts the whole at each step."""
     room = None if budget is None else budget - system.tokens
-    plan = _fill(wanted, _Filler(system, wanted.loaded, room, materials, exact=False))
+    plan = _Filler(wanted, system, room, materials, exact=False).fill()
     plan.tokens = materials.count(plan.text)
     if room is None or plan.tokens <= room:
         return plan
-    return _fill(wanted, _Filler(system, wanted.loaded, room, materials, exact=True))
-
-
-def _fill(wanted: Wanted, filler: "_Filler") -> TurnPlan:
-    named = {skill.id for skill in wanted.named}
-    for position, skill in enumerate(wanted.named):
-        filler.present(skill, "named in the task", reserve=wanted.named[position + 1 :])
-    bodies_allowed = True
-    for position, skill in enumerate(wanted.picks, 1):
-        if skill.id not in named:
-            shown_whole = filler.present(skill, f"the router's pick {position}", whole=bodies_allowed)
-            # A weaker pick's body must not outshine a stronger pick that did not fit.
-            bodies_allowed = bodies_allowed and shown_whole
-    for skill in wanted.runners_up:
-        if not (
-            skill.id in named
-            or filler.system.forms.get(skill.id, "name") != "name"
-            or skill.id in wanted.loaded
-        ):
-            filler.add(Entry(skill, "line", "a runner-up", filler.materials.surfaces.line(skill)))
-    return filler.plan
+    return _Filler(wanted, system, room, materials, exact=True).fill()
 
 
 @dataclass
 class _Filler:
+    wanted: Wanted
     system: SystemPlan
-    loaded: Collection[str]
     room: int | None
     materials: Materials
     exact: bool
     plan: TurnPlan = field(default_factory=TurnPlan)
 
-    def present(
-        self, skill: Skill, reason: str, *, whole: bool = True, reserve: Sequence[Skill] = ()
-    ) -> bool:
+    def fill(self) -> TurnPlan:
+        named = self.wanted.named
+        for position, skill in enumerate(named, 1):
+            self._present(Pick(skill, "named in the task", inline=True), reserve=named[position:])
+        bodies_allowed = True
+        for pick in self.wanted.picks:
+            if pick.inline and not bodies_allowed:
+                # A weaker pick's body must not outshine a stronger pick that did not fit.
+                self._present(Pick(pick.skill, f"{pick.reason}; a stronger pick's body is not shown"))
+            elif not self._present(pick) and pick.inline:
+                bodies_allowed = False
+        return self.plan
+
+    def _present(self, pick: Pick, reserve: Sequence[Skill] = ()) -> bool:
         """Add the fullest form that leaves room to point at `reserve`. True if the model has the body."""
-        surfaces = self.materials.surfaces
-        if skill.id in self.loaded or self.system.forms.get(skill.id) == "body":
-            where = "already loaded" if skill.id in self.loaded else "already inline in the system prompt"
-            self.add(Entry(skill, "reminder", f"{reason}; {where}", surfaces.reminder(skill)))
+        skill, reason, surfaces = pick.skill, pick.reason, self.materials.surfaces
+        if skill.id in self.wanted.loaded or self.system.forms.get(skill.id) == "body":
+            where = "loaded" if skill.id in self.wanted.loaded else "inline in the system prompt"
+            self._add(Entry(skill, "reminder", f"{reason}; already {where}", surfaces.reminder(skill)))
             return True
         spare = sum(self.materials.count(surfaces.pointer(other)) + 1 for other in reserve)
-        for entry in self._forms(skill, reason, whole):
-            if self.add(entry, spare if entry.form != "pointer" else 0):
+        for entry in self._inline_forms(skill, reason) if pick.inline else self._listed_forms(skill, reason):
+            if self._add(entry, spare if entry.form != "pointer" else 0):
                 return entry.form == "body"
         self.plan.notes.append(
-            f"{skill.id} ({reason}) does not fit the budget, even by name. Raise --budget."
+            f"{skill.id} ({reason}) does not fit the budget, even by name. Raise the budget."
         )
         return False
 
-    def add(self, entry: Entry, spare: int = 0) -> bool:
+    def _add(self, entry: Entry, spare: int = 0) -> bool:
         entries = [*self.plan.entries, entry]
-        groups = [[shown for shown in entries if (shown.form == "line") == lines] for lines in (False, True)]
-        text, frame = render(self.materials.surfaces.turn, groups)
+        text, frame = render(self.materials.surfaces.turn, self._grouped(entries))
         count = self.materials.count
         tokens = count(text) if self.exact else count(frame) + sum(count(shown.text) for shown in entries)
         if self.room is not None and tokens + spare > self.room and not self.exact:
@@ -100,9 +97,26 @@ class _Filler:
         self.plan = replace(self.plan, entries=entries, text=text, tokens=tokens, frame=frame)
         return True
 
-    def _forms(self, skill: Skill, reason: str, whole: bool) -> Iterator[Entry]:
+    def _grouped(self, entries: Iterable[Entry]) -> list[list[Entry]]:
+        """As `Surfaces.turn` takes them."""
+        asked, sections, lines, names = groups = [list[Entry]() for _ in range(4)]
+        for entry in entries:
+            suggested = {"line": lines, "name": names}.get(entry.form, sections)
+            (asked if entry.skill in self.wanted.named else suggested).append(entry)
+        return groups
+
+    def _listed_forms(self, skill: Skill, reason: str) -> Iterator[Entry]:
         surfaces = self.materials.surfaces
-        why = "its body does not fit the budget" if whole else "a stronger pick's body is not shown"
+        if self.system.forms.get(skill.id) == "line":
+            why = "the system prompt has its description"
+        else:
+            yield Entry(skill, "line", reason, surfaces.line(skill))
+            why = "its description does not fit the budget"
+        yield Entry(skill, "name", f"{reason}; {why}", surfaces.name(skill))
+
+    def _inline_forms(self, skill: Skill, reason: str) -> Iterator[Entry]:
+        surfaces = self.materials.surfaces
+        why = "its body does not fit the budget"
         sections: list[str] = []
         try:
             body = self.materials.body(skill)
@@ -110,8 +124,7 @@ class _Filler:
             why = "its body cannot be read just now"
             self.plan.notes.append(str(error))
         else:
-            if whole:
-                yield Entry(skill, "body", reason, surfaces.inline(skill, body))
+            yield Entry(skill, "body", reason, surfaces.inline(skill, body))
             sections = headings(body)
         for shown in dict.fromkeys(min(len(sections), most) for most in (_MAX_HEADINGS, 16, 4, 0)):
             yield Entry(skill, "outline", f"{reason}; {why}", surfaces.outline(skill, sections, shown))

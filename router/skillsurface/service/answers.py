@@ -98,6 +98,7 @@ class Compared(BaseModel):
     description: str
     rank: int | None
     score: float | None
+    confidence: float | None
     why_hidden: str = Field(description="The reason, in the modes that do not show it.")
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from skillsurface.errors import ProviderError, StoreError
 from skillsurface.exposure import Prompt
-from skillsurface.exposure.builder import RUNNERS_UP
 from skillsurface.exposure.plan import DEFAULT_BUDGET
 from skillsurface.library import Skill
+from skillsurface.library.set_aside import why_set_aside
 from skillsurface.request import Request
 from skillsurface.retrieval.ranking import Ranking
 from skillsurface.router import Router
@@ -31,6 +31,7 @@ class Compared:
     description: str
     rank: int | None
     score: float | None
+    confidence: float | None
     why_hidden: str
     """The reason, in the modes that do not show it."""
 
@@ -80,17 +81,21 @@ def compare(
     ranking = router.search(request, top=RANKED, history=history)[1] if request.task else None
     modes = {mode: router.render(request, ranking, mode=mode, budget=budget, loaded=loaded) for mode in MODES}
     places = {
-        match.id: (rank, match.score) for rank, match in enumerate(ranking.ranked if ranking else (), 1)
+        match.id: (rank, match.score, match.confidence)
+        for rank, match in enumerate(ranking.ranked if ranking else (), 1)
     }
     ids = dict.fromkeys([*places, *(shown.id for prompt in modes.values() for shown in prompt.skills)])
     others = list(islice((skill.id for skill in router.library.skills if skill.id not in ids), MAX_OTHERS))
     barred = {skill.id: "already loaded" for id_ in loaded for skill in router.library.candidates(id_)}
     barred |= dict.fromkeys(request.mask.withheld, f"known to hurt {for_model}")
+    barred |= {skill.id: "the task rules it out" for skill in request.forbidden}
     skills = []
     for skill in map(router.library.get, [*ids, *others]):
-        rank, score = places.get(skill.id, (None, None))
-        why = barred.get(skill.id) or _why_hidden(skill, ranking, rank)
-        skills.append(Compared(skill.id, skill.path, skill.kind, skill.description, rank, score, why))
+        rank, score, confidence = places.get(skill.id, (None, None, None))
+        why = barred.get(skill.id) or _why_hidden(router, skill, ranking, rank)
+        skills.append(
+            Compared(skill.id, skill.path, skill.kind, skill.description, rank, score, confidence, why)
+        )
     over = [mode for mode, prompt in modes.items() if prompt.mode != mode]
     costs = {mode: cost for mode in over if (cost := _whole_cost(router, mode, for_model))}
     return Comparison(modes, router.settings.mode, ranking, tuple(skills), len(router.library.skills), costs)
@@ -112,7 +117,7 @@ def _whole_cost(router: Router, mode: Mode, for_model: str | None) -> Cost | Non
     return Cost(tokens.overhead + round((tokens.system - tokens.overhead) * scale), estimated)
 
 
-def _why_hidden(skill: Skill, ranking: Ranking | None, rank: int | None) -> str:
+def _why_hidden(router: Router, skill: Skill, ranking: Ranking | None, rank: int | None) -> str:
     if skill.hidden:
         return "hidden by an override"
     if skill.manual_only:
@@ -121,10 +126,12 @@ def _why_hidden(skill: Skill, ranking: Ranking | None, rank: int | None) -> str:
         return "there is no task to match"
     if skill.id in ranking.selected:
         return "picked, but the budget has no room for it"
+    if aside := why_set_aside(router.library, skill):
+        return f"{aside}, so picked only when the task names it"
     if not ranking.selected:
         return "no skill matches the task well enough"
     if rank is None:
         return "not among the best matches"
-    if rank <= len(ranking.selected) + RUNNERS_UP:
-        return "a runner-up, but the budget has no room for it"
-    return f"ranked {rank}, below the runners-up"
+    if ranking.ranked[rank - 1].confidence >= router.settings.list_confidence:
+        return f"ranked {rank}, and the picks above it cover the task"
+    return f"ranked {rank}, and not likely enough to suggest"

@@ -61,6 +61,6 @@ def test_load_counts_with_the_provider(load):
 
 def test_a_chooser_costs_no_second_ranking(router, api, monkeypatch):
     ranked, rank = [], Retriever.search
-    monkeypatch.setattr(Retriever, "rank", lambda *given: ranked.append(given[1].task) or rank(*given))
+    monkeypatch.setattr(Retriever, "search", lambda *given: ranked.append(given[1].task) or rank(*given))
     route(router, api, call("choose_skill", skill="minutes"))
     assert ranked == [TASK]

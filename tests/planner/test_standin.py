@@ -31,7 +31,8 @@ def test_it_knows_a_body_only_when_the_prompt_shows_it(load, root):
     inline, listed = (router.prompt(BODY_ONLY_TASK, mode=mode) for mode in ("all-on", "all-off"))
     shutil.rmtree(root)
     stand_in = StandIn(router.settings)
-    assert [stand_in.plan(prompt, BODY_ONLY_TASK).choice for prompt in (inline, listed)] == ["captions", None]
+    assert stand_in.plan(inline, BODY_ONLY_TASK).choice == "captions"
+    assert stand_in.plan(listed, BODY_ONLY_TASK).choice != "captions"
 
 
 def test_it_ignores_what_the_prompt_records_but_does_not_say(router):

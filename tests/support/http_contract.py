@@ -105,6 +105,28 @@ class HttpContract:
         )
         assert shaped(why, answers.Explanation)["stage"] == "selected"
 
+    def test_nothing_outside_allow_appears(self, client):
+        allow = {"allow": ["invoice-reader", "deploy@team-a/deploy"]}
+        for path, body, status in [
+            ("route", {"task": TRIM}, 200),
+            ("route", {"task": "/skills:video-trin it"}, 422),
+            ("route/batch", {"tasks": [TRIM]}, 200),
+            ("prompt", {"task": TRIM}, 200),
+            ("prompt", {"task": "/skills:deploy it", "session": {}}, 200),
+            ("compare", {"task": TRIM}, 200),
+            ("explain", {"task": TRIM, "skill": "invoice-reader"}, 200),
+            ("explain", {"task": TRIM, "skill": "video-trin"}, 422),
+            ("tool", {"name": "search_skills", "arguments": {"query": TRIM}}, 200),
+            ("tool", {"name": "load_skill", "arguments": '{"skill": "video-trin"}'}, 200),
+        ]:
+            answer = client.post(f"/v1/{path}", json=body | allow)
+            assert answer.status_code == status, answer.text
+            assert "video-trim" not in answer.text
+            assert "team-b" not in answer.text
+        assert "'nope' in `allow`" in refused(
+            client.post("/v1/route", json={"task": TRIM, "allow": ["nope"]}), 422
+        )
+
     def test_a_session_travels_with_the_client(self, client):
         def prompt(**fields):
             return shaped(client.post("/v1/prompt", json=fields), answers.SessionPrompt)

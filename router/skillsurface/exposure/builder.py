@@ -81,11 +81,19 @@ class PromptBuilder:
 
     def _picks(self, request: Request, ranking: Ranking) -> Iterator[Pick]:
         confidences = {match.id: match.confidence for match in ranking.ranked}
+        # Overlapping skills can each be near certain, and their bodies would compete.
+        bodies = max(1, len(request.needs))
         for position, skill in enumerate(map(self._library.get, ranking.selected), 1):
-            if skill not in request.named:
-                confidence = confidences[skill.id]
-                reason = f"the router's pick {position}, with confidence {confidence:.2f}"
-                yield Pick(skill, reason, confidence >= self._inline_confidence)
+            if skill in request.named:
+                continue
+            reason = f"the router's pick {position}, with confidence {confidences[skill.id]:.2f}"
+            if confidences[skill.id] < self._inline_confidence:
+                yield Pick(skill, reason)
+            elif bodies:
+                bodies -= 1
+                yield Pick(skill, reason, inline=True)
+            else:
+                yield Pick(skill, f"{reason}; each need gets one body")
 
     @property
     def _unranked(self) -> Ranking:

@@ -156,6 +156,13 @@ def test_a_body_goes_in_whole_or_not_at_all(kitchen):
     assert f"File: {kitchen / 'long' / 'SKILL.md'}" in text
 
 
+def test_a_ranked_pick_gets_its_body_only_if_it_is_sure(kitchen, monkeypatch):
+    for bar, has_body in (("1", False), ("0", True)):
+        monkeypatch.setenv("SKILLSURFACE_INLINE_CONFIDENCE", bar)
+        text = told(kitchen, "Which bottle goes with this dish?", session=None, bodies=True)
+        assert ("wine-pairing" in text, "Match acidity" in text) == (True, has_body)
+
+
 @settings(max_examples=25)
 @given(
     st.sampled_from(["Stir the pot. ", "把视频剪成短片。", "🍷𓀀", "a9Zq"]),

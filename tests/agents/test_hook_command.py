@@ -127,10 +127,14 @@ def test_an_agents_skills_follow_the_events_folder_and_nothing_else_does(home, t
 
     assert told(first).endswith('Load: Skill(skill="wine-pairing")')
     assert not told(second)
+    (first / ".git").mkdir()
+    (first / "src").mkdir()
+    assert told(first / "src") == told(first)
     write_file(home / ".claude/settings.json", '{"skillOverrides": {"wine-pairing": "off"}}')
     assert not told(first)
     write_skill(second / ".claude/skills", "sommelier", "Suggests a wine to go with a dish.")
     assert "sommelier" in told(second)
+    assert not told(tmp_path)
 
 
 def test_an_earlier_hook_with_fixed_roots_points_at_the_agents_own_way_too(home):
@@ -181,7 +185,7 @@ def test_the_client_imports_next_to_nothing(kitchen):
         return {line.rpartition("|")[2].strip() for line in said.splitlines()}
 
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
-    bare = [COMMAND[0], "-c", "import runpy, typing"]
+    bare = [COMMAND[0], "-c", "import runpy"]
     at_start = subprocess.run(bare, env=environment, capture_output=True, text=True, check=True).stderr
     hook("--skills", kitchen)
     context, said = hook("--skills", kitchen, env=environment)

@@ -110,6 +110,18 @@ def test_codex(tmp_path, second):
         [invoked] = box.ask("codex", f"$proof-timer {WINE}")
         assert (picks(invoked), KITCHEN["proof-timer"][1] in invoked.text) == ([], True)
 
+        def delegate(request):
+            steps = [
+                call("collaboration.spawn_agent", task_name="help", message="Go", fork_turns="none"),
+                call("collaboration.wait_agent"),
+            ]
+            done = sum(item.get("type") == "function_call" for item in request.body["input"])
+            return steps[done] if "Delegate it" in request.text and done < len(steps) else "Done."
+
+        box.api.respond = delegate
+        [subagent] = [each for each in box.ask("codex", "Delegate it") if "Delegate it" not in each.text]
+        assert "proof-timer" in subagent.text
+
         box.skillsurface("install-hook", "codex", "--remove")
         assert (config.read_bytes(), config.with_name("hooks.json").exists()) == (untouched, False)
         [plain] = box.ask("codex", WINE)

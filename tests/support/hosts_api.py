@@ -97,8 +97,9 @@ def _responses(_body, answer):
     content = [{"type": "output_text", "text": answer.text}]
     items = [{"type": "message", "role": "assistant", "content": content}] if answer.text else []
     for name, arguments in answer.calls:
-        item = {"type": "function_call", "call_id": f"call_{next(_ids)}", "name": name}
-        items.append(item | {"arguments": json.dumps(arguments)})
+        namespace, _, tool = name.rpartition(".")
+        item = {"type": "function_call", "call_id": f"call_{next(_ids)}", "namespace": namespace or None}
+        items.append(item | {"name": tool, "arguments": json.dumps(arguments)})
     for item in items:
         yield {"type": "response.output_item.done", "item": item}
     usage = {"input_tokens": 10, "output_tokens": 1, "total_tokens": 11}

@@ -39,8 +39,10 @@ def advise(
     selected = tuple(skill.id for skill in request.named)
     if not (request.invoked or (native and native.invoked(prompt))):  # the user has chosen, so no rivals
         understood, ranking = router.search(request, top=MAX_MENTIONS, history=history)
+        bar = router.settings.inline_confidence
+        sure = {match.id for match in ranking.ranked if bodies and match.confidence >= bar}
         picks = [router.library.get(pick) for pick in ranking.selected if pick not in selected]
-        cards += [Card(s, call(s), body=bodies) for s in note.unseen(picks)]
+        cards += [Card(s, call(s), body=s.id in sure) for s in note.unseen(picks)]
         request, selected = understood, ranking.selected
     text, given = hook_context(router.library, cards)
     note.add(given)

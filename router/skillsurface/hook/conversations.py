@@ -8,6 +8,7 @@ from pathlib import Path
 
 from skillsurface.library import Skill
 from skillsurface.request.followups import MAX_HISTORY
+from skillsurface.request.wrappers import unwrap
 from skillsurface.textfiles import replacing
 
 FOLDER = "hook-notes-v1"
@@ -72,7 +73,7 @@ class History:
 
     def before(self, session: str | None, prompt: str) -> list[str]:
         """Add a prompt, and return those that came before it."""
-        if not session:
+        if not (session and unwrap(prompt)[0]):  # a notification is not the user's
             return []
         key = _hashed(session)
         with self._lock:

@@ -5,12 +5,13 @@ import threading
 import time
 from concurrent.futures import Future, wait
 from dataclasses import replace
+from pathlib import Path
 
 from skillsurface.errors import SkillSurfaceError
 from skillsurface.hook.files import stamps
 from skillsurface.hosts import open_host
 from skillsurface.live import Live, open_live
-from skillsurface.settings import DEFAULT_ENCODER, Settings
+from skillsurface.settings import DEFAULT_ENCODER, Agent, Settings
 
 MAX_OPEN = 6
 
@@ -18,8 +19,8 @@ MAX_OPEN = 6
 class Project:
     """Opens in the background, and from then on follows its folders."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.setup = _setup(settings)
+    def __init__(self, settings: Settings, setup: object) -> None:
+        self.setup = setup
         self._opened_at = time.monotonic()
         self._loaded: Future[Live] = Future()
         self._indexed: Future[Live] = Future()
@@ -80,12 +81,12 @@ class Projects:
 
     def get(self, settings: Settings) -> Project:
         with self._lock:
-            settings = self._without_missing_model(settings)
+            settings, setup = _widest(self._without_missing_model(settings))
             project = self._open.pop(repr(settings), None)
-            if project and (project.failed or project.setup != _setup(settings)):
+            if project and (project.failed or project.setup != setup):
                 project.close()
                 project = None
-            self._open[repr(settings)] = project = project or Project(settings)
+            self._open[repr(settings)] = project = project or Project(settings, setup)
             if len(self._open) > MAX_OPEN:
                 self._open.pop(next(iter(self._open))).close()
             return project
@@ -103,10 +104,20 @@ class Projects:
         return replace(settings, encoder=encoders.NO_ENCODER)
 
 
-def _setup(settings: Settings) -> object:
-    """What an open library would notice late or never. It follows skills and feedback by itself."""
-    roots, files = list(settings.skills), [settings.examples] if settings.examples else []
-    if settings.skills_of:
-        host = open_host(settings.skills_of, settings.folder)
-        roots, files = [root.path for root in host.roots], [*files, *host.settings_files]
-    return list(filter(os.path.isdir, roots)), stamps(files)
+def _widest(settings: Settings) -> tuple[Settings, object]:
+    """The settings with the outermost folder that has the same skills, so that folders share a library.
+
+    Also what an open library would notice late or never. It follows skills and feedback by itself.
+    """
+    examples = stamps([settings.examples] if settings.examples else [])
+    if not (settings.skills_of and settings.folder):
+        return settings, (list(map(os.path.isdir, settings.skills)), examples)
+    agent, view = settings.skills_of, _view(settings.skills_of, settings.folder)
+    wider = (None, *reversed(settings.folder.parents))
+    folder = next((folder for folder in wider if _view(agent, folder) == view), settings.folder)
+    return replace(settings, folder=folder), (view, examples)
+
+
+def _view(agent: Agent, folder: Path | None) -> object:
+    host = open_host(agent, folder)
+    return list(dict.fromkeys(root for root in host.roots if os.path.isdir(root.path))), host.settings

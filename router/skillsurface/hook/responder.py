@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Sequence
 
-from skillsurface.errors import SettingsError
+from skillsurface.errors import InputError, SettingsError
 from skillsurface.hook import runs
 from skillsurface.hook.advice import advise
 from skillsurface.hook.conversations import History, Note
@@ -57,14 +57,17 @@ class Responder:
         live = project.live(flags.timeout, indexed=event.prompt is not None)
         router = live.router
         native = NativeSkills(host, router.library, settings)
-        parts = [note.once(native.names())] if owes_names else []
-        if event.prompt is not None:
-            history = self._history.before(event.session, event.prompt)
+        names = note.once(native.names()) if owes_names else ""
+        if event.prompt is None:
+            return names, live.status.notes
+        history = self._history.before(event.session, event.prompt)
+        try:
             advice = advise(
                 router, event.prompt, note, history, native, bodies=flags.bodies, for_model=flags.for_model
             )
-            parts.append(advice.text)
-        return "\n\n".join(filter(None, parts)), live.status.notes
+        except InputError as error:  # an empty or huge prompt is the user's affair, and no fault of the hook
+            return names, [f"no skills were added. {error}"]
+        return "\n\n".join(filter(None, (names, advice.text))), live.status.notes
 
 
 def _load_settings(flags: Flags, event: Event) -> Settings:

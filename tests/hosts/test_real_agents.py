@@ -73,11 +73,17 @@ def test_our_skills_are_those_that_the_agent_lists(tmp_path, home, project, agen
             for plugin in ("bakery", "cellar", "scale"):
                 box.run("claude", "plugin", "install", f"{plugin}@shop")
             write_skill(tmp_path / "shop/bakery/skills", "added-since")
+            write_json(project / ".claude/settings.local.json", {"skillOverrides": {"colon": "off"}})
+            write_json(project / ".claude/settings.json", {"skillOverrides": {"bom": "off"}})
+            write_json(home / ".claude/skills/kit/.claude-plugin/plugin.json", {"name": "kit"})
+            write_skill(home / ".claude/skills/kit/skills", "whisk")
         elif agent == "codex":
             append(home / ".codex/config.toml", '[[skills.config]]\nname = "switched-off"\nenabled = false\n')
             box.run("codex", "plugin", "marketplace", "add", write_marketplace(tmp_path / "shop"))
             for plugin in ("bakery", "cellar", "scale"):
                 box.run("codex", "plugin", "add", f"{plugin}@shop")
+            append(home / ".codex/config.toml", f'\n[projects."{project}"]\ntrust_level = "trusted"\n')
+            write_file(project / ".codex/config.toml", '[plugins."cellar@shop"]\nenabled = false\n')
         elif agent == "gemini":
             write_json(home / ".gemini/settings.json", {"skills": {"disabled": ["Switched-Off"]}})
             write_json(home / ".gemini/extensions/e/gemini-extension.json", {"name": "e", "version": "1.0.0"})

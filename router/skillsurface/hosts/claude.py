@@ -16,6 +16,7 @@ from skillsurface.hosts.transcripts import Conversation, claude
 from skillsurface.settings import parse_truth
 
 _MANAGED = {"darwin": "/Library/Application Support/ClaudeCode", "win32": "C:/Program Files/ClaudeCode"}
+_MANIFEST = ".claude-plugin/plugin.json"
 _COMMAND_DEPTHS = range(16)
 
 _OPENING = "The following skills are available for use with the Skill tool:\n\n"
@@ -60,6 +61,7 @@ class Claude(Host):
     def settings_files(self) -> list[Path]:
         names = ("settings.json", "settings.local.json")
         project = [self.folder / ".claude" / name for name in names] if self.folder else []
+        project += [top / ".claude" / names[1] for top in (self._up_to_repository() or [])[1:][-1:]]
         return [self.settings_file, *project, _managed() / "managed-settings.json"]
 
     @cached_property
@@ -161,6 +163,12 @@ class Claude(Host):
             for install in (here or [each for each in installs if not texts_at(each, "projectPath")])[:1]:
                 for folder in self._plugin_folders(plugin, install)[:1]:
                     yield from self._roots_of_plugin(plugin, folder, install)
+        # A plugin among the personal skills needs no installing.
+        for manifest in sorted(self.home.glob(f"skills/*/{_MANIFEST}")):
+            folder = manifest.parents[1]
+            plugin = f"{at(self._read(manifest), 'name', default=folder.name)}@skills-dir"
+            if enabled.get(plugin, True):
+                yield from (root for root in self._roots_of_plugin(plugin, folder, {}) if root.path != folder)
 
     def _plugin_folders(self, plugin: str, install: object) -> list[Path]:
         """A plugin of a marketplace on this machine is read where it lies, and not from its copy."""
@@ -186,7 +194,7 @@ class Claude(Host):
     def _roots_of_plugin(self, plugin: str, folder: Path, install: object) -> Iterator[Root]:
         """Declared skills add to the usual folder, and declared commands replace theirs."""
         entry: Table = at(install, "entryDeclarations", default={})
-        manifest = merged(entry, self._read(folder / ".claude-plugin/plugin.json"))
+        manifest = merged(entry, self._read(folder / _MANIFEST))
         prefix = (at(manifest, "name", default="") or plugin.partition("@")[0]) + ":"
         for path in paths_inside(folder, texts_at(manifest, "commands") or ["commands"]):
             yield Root(path, prefix, _COMMAND_DEPTHS, commands=True)

@@ -43,11 +43,18 @@ class Codex(Host):
     def hooks_file(self) -> Path:
         return self.home / "hooks.json"
 
+    @property
+    def settings_files(self) -> list[Path]:
+        """A project's count once the user trusts it."""
+        known: Table = at(self._read(self.settings_file), "projects", default={})
+        levels = (at(known, str(folder), "trust_level", default="") for folder in self._projects)
+        trusted = self._projects if next(filter(None, levels), None) == "trusted" else []
+        return [self.settings_file, *(folder / ".codex/config.toml" for folder in reversed(trusted))]
+
     @cached_property
     def roots(self) -> list[Root]:
-        projects = self._up_to_repository() or self._upward()[:1]
         paths = [
-            *(folder / name / "skills" for folder in projects for name in (".agents", ".codex")),
+            *(folder / name / "skills" for folder in self._projects for name in (".agents", ".codex")),
             Path.home() / ".agents/skills",
             self.home / "skills",
             self.home / "skills/.system",
@@ -119,13 +126,17 @@ class Codex(Host):
         return aliases.setdefault(root, f"r{len(aliases)}") + skill.path[len(root) :]
 
     @cached_property
+    def _projects(self) -> list[Path]:
+        return self._up_to_repository() or self._upward()[:1]
+
+    @cached_property
     def _root_paths(self) -> list[str]:
         return [str(root.path) for root in self.roots]
 
     @cached_property
     def _rules(self) -> list[tuple[str, str, bool]]:
         """Each has a name or a path. A project's `config.toml` has no say."""
-        rules: list[object] = at(self.settings, "skills", "config", default=[])
+        rules: list[object] = at(self._read(self.settings_file), "skills", "config", default=[])
         return [
             (
                 at(rule, "name", default=""),

@@ -66,6 +66,12 @@ def test_damaged_lines_are_named_and_skipped(log, caplog):
     assert "line 2" in caplog.text and "line 3" in caplog.text
 
 
+def test_a_log_saved_with_bare_carriage_returns_is_not_empty_in_silence(log, caplog):
+    log.path.parent.mkdir()
+    log.path.write_bytes(SAMPLE.read_bytes().replace(b"\n", b"\r"))
+    assert log.read() == [] and "line 1 is damaged" in caplog.text
+
+
 def test_a_newer_format_is_refused(log):
     log.append("first", ["a"])
     log.path.write_bytes(log.path.read_bytes().replace(b'"version": 1', b'"version": 2'))

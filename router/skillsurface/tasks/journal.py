@@ -57,7 +57,7 @@ class Journal:
                     if (record := _record(line)) is not None:
                         self._check_version(record, number)
                         yield number, record
-                    elif line.strip() and line.endswith(b"\n"):  # else it is torn, or still being written
+                    elif line.strip() and line.endswith((b"\n", b"\r")):  # else torn, or being written
                         log.warning("%s, line %d is damaged and was skipped.", self.path, number)
         except FileNotFoundError:
             return

@@ -102,6 +102,16 @@ def test_a_push_reads_only_changed_folders_and_misses_no_change(push, root, monk
         read.clear()
 
 
+def test_an_agents_command_is_pushed_without_its_neighbours(push, replica, tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
+    for name in ("commit", "review"):
+        write_file(tmp_path / f"claude/commands/{name}.md", f"Do a {name}.")
+    push(skills=(), skills_of="claude", encoder="none")
+    library = replica(encoder="none").router.library
+    assert library.read_file(library.get("commit"), "commit.md") == b"Do a commit."
+    assert "left out" not in caplog.text
+
+
 def test_every_field_of_a_skill_is_stored():
     assert set(skills.FIELDS) == {field.name for field in fields(Skill)}
 

@@ -32,6 +32,8 @@ class Listing:
 
 
 def list_folder(skill: Skill) -> Listing:
+    if skill.is_command:  # its folder holds other commands
+        return Listing([os.path.basename(skill.path)])
     listing = Listing()
     listing.files = sorted(islice(_walk(skill.directory, listing), MAX_FILES + 1))
     if len(listing.files) > MAX_FILES:

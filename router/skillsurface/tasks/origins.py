@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -158,8 +159,8 @@ def root_of(skill: Skill) -> str:
 
 def _same_plugin(anchor: Anchor, namesake: Skill) -> bool:
     """A plugin's folder changes with each version. A project's own `git:commit` is no plugin's."""
-    shared = os.path.commonprefix([Path(anchor.path).parts, Path(namesake.path).parts])
-    return ":" in anchor.name and "plugins" in shared
+    alike = zip(Path(anchor.path).parts, Path(namesake.path).parts, strict=False)
+    return ":" in anchor.name and ("plugins", "plugins") in takewhile(lambda two: two[0] == two[1], alike)
 
 
 def _lies_in(skill: Skill, root: str) -> bool:

@@ -88,3 +88,9 @@ def test_annotations_pass_on_no_escape_codes(project, cli):
     lines = cli("check", "--github").out.splitlines()
     assert len(lines) == 2
     assert all(map(str.isprintable, lines))
+
+
+def test_explain_says_that_a_skill_is_switched_off(home, cli):
+    write_kitchen(home / ".claude/skills")
+    write_json(home / ".claude/settings.json", {"skillOverrides": {"brine-ratio": "off"}})
+    assert "switch it off" in cli("explain", "salt", "--skill", "brine-ratio", "--skills-of", "claude").out

@@ -34,7 +34,7 @@ def _is_about(fault: Diagnostic, reference: str) -> bool:
     if fault.code in _FOLDER_FAULTS:
         folders = (fault.path, os.path.splitext(fault.path)[0])
         return any(_leads_to(reference, os.path.join(folder, "SKILL.md")) for folder in folders)
-    if fault.level != "error" and fault.code != "misnamed":
+    if fault.level != "error" and fault.code not in ("misnamed", "switched-off"):
         return False
     return _leads_to(reference, fault.path) or _written_name(fault.path) == reference.strip().casefold()
 

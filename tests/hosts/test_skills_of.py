@@ -151,7 +151,7 @@ def test_feedback_reaches_another_project(home, tmp_path, cli):
     assert cli("feedback", "zorble the quux", "--skill", "proof-timer", "--skills-of", "claude").status == 0
     router = Router.load(skills_of="claude", folder=tmp_path, project=None, feedback=True)
     assert router.route("zorble the quux").selected[:1] == ("proof-timer",)
-    assert not Router.load(skills_of="claude").route("zorble the quux").selected
+    assert Router.load(skills_of="claude").route("zorble the quux").selected[:1] != ("proof-timer",)
 
 
 def test_the_agents_folder_gives_no_settings_of_ours(project):

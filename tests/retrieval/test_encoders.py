@@ -11,7 +11,7 @@ import pytest
 from skillsurface import Router
 from skillsurface.errors import SettingsError
 from skillsurface.retrieval.index.encoders import load_encoder
-from skillsurface.retrieval.index.hub import cached, fetch
+from skillsurface.retrieval.index.hub import REVISIONS, cached, fetch
 from skillsurface.settings import DEFAULT_ENCODER
 from support.folders import write_file, write_kitchen
 
@@ -108,3 +108,27 @@ def test_the_hubs_cache_is_found_and_a_damaged_one_counts_as_empty(tmp_path, mon
     assert cached("a/b", ["model.onnx"]) == [model]
     reference.write_bytes(b"\xff\xfe")
     assert cached("a/b", ["model.onnx"]) == []
+
+
+def test_the_default_model_is_its_pinned_revision_wherever_main_points(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    folder = tmp_path / f"models--{DEFAULT_ENCODER.replace('/', '--')}"
+    write_file(folder / "refs" / "main", "newer")
+    write_file(folder / "snapshots" / "newer" / "model.onnx", "")
+    assert cached(DEFAULT_ENCODER, ["model.onnx"]) == []
+    pinned = write_file(folder / "snapshots" / REVISIONS[DEFAULT_ENCODER] / "model.onnx", "")
+    assert cached(DEFAULT_ENCODER, ["model.onnx"]) == [pinned]
+
+
+def test_another_revision_embeds_again(tmp_path, monkeypatch):
+    root = write_kitchen(tmp_path / "skills")
+    Router.load(root, cache=tmp_path / "cache").index()
+    monkeypatch.setitem(REVISIONS, DEFAULT_ENCODER, "newer")
+    Router.load(root, cache=tmp_path / "cache").index()
+    assert len(list(tmp_path.glob("cache/libraries/*/vectors-*"))) == 2
+
+
+def test_the_multilingual_encoder_matches_across_languages(tmp_path):
+    pytest.importorskip("sentence_transformers", reason="the sentence-transformers extra is not installed")
+    router = Router.load(write_kitchen(tmp_path), encoder="multilingual")
+    assert router.route("この料理に合うワインを教えて").selected[0] == "wine-pairing"

@@ -3,11 +3,12 @@
 import re
 
 from skillsurface.retrieval.index import STOP_WORDS, Encoder
+from skillsurface.retrieval.index.hub import MULTILINGUAL
 from skillsurface.settings import DEFAULT_ENCODER
 
 _NOTE = (
     "The default encoder reads only English, so this message was matched mostly by its words. "
-    'To match across languages, set `encoder = "multilingual"`.'
+    f'To match across languages, set `encoder = "{MULTILINGUAL}"`.'
 )
 _SAMPLE = 400
 _LEAST_WORDS = 4

@@ -6,13 +6,15 @@ from typing import Protocol
 
 import numpy as np
 
+from skillsurface.library import Skill
 from skillsurface.retrieval.candidates import Candidates, weighted
 from skillsurface.retrieval.config import RetrievalConfig
 from skillsurface.retrieval.index import Index, Numbers, Scores, bm25f, terms
-from skillsurface.retrieval.index.document import referrals
+from skillsurface.retrieval.index.document import read_document, referrals
 from skillsurface.retrieval.query import Query
 
 _SUMMARY_PAIR_WORTH = 2
+_DISCLAIMED_SHARE, _DISCLAIMED_WORTH = 0.35, 0.4
 
 
 class Reranker(Protocol):
@@ -30,10 +32,25 @@ class LexicalReranker:
         signals = dict(candidates.signals)
         for name, values in self._signals(candidates, depth).items():
             signals[name] = np.append(values, np.zeros(size - len(values)))
+        evidence = candidates.evidence
+        if disclaimed := self._disclaimed(candidates, depth):
+            kept = np.where(np.isin(np.arange(size), disclaimed), _DISCLAIMED_WORTH, 1)
+            signals, evidence = {name: values * kept for name, values in signals.items()}, evidence * kept
         scores, order = weighted(self.config.final_weights, signals), np.arange(size)
         order[:depth] = np.argsort(-scores[:depth], kind="stable")
         scores[order] = np.minimum.accumulate(scores[order])  # only the best few change places
-        return replace(candidates, scores=scores, signals=signals).reordered(order)
+        return replace(candidates, scores=scores, signals=signals, evidence=evidence).reordered(order)
+
+    def _disclaimed(self, candidates: Candidates, depth: int) -> list[int]:
+        """Those whose "not for" covers much of the task, and more of it than their claims do."""
+        weights = dict(zip(candidates.query.terms, candidates.term_weights.tolist(), strict=True))
+        least, slots = _DISCLAIMED_SHARE * sum(weights.values()), []
+        for slot, number in enumerate(candidates.numbers[:depth].tolist()):
+            claimed, refused = _scope(self.index.corpus.skills[number])
+            against = sum(weights[term] for term in refused.intersection(weights))
+            if against > least and against > 2 * sum(weights[term] for term in claimed.intersection(weights)):
+                slots.append(slot)
+        return slots
 
     def _signals(self, candidates: Candidates, depth: int) -> dict[str, Scores]:
         """Each word and pair of the task is one vote, shared among the documents that have it."""
@@ -93,6 +110,14 @@ class LexicalReranker:
             about = {term for name, said in sent if f"-{skill.name}".endswith(name) for term in said}
             scores[slot] = sum(weight for term, weight in weights.items() if term in about)
         return scores
+
+
+@lru_cache(maxsize=8192)
+def _scope(skill: Skill) -> tuple[frozenset[str], frozenset[str]]:
+    """The terms of its name and claims, and those that only its disclaimers have."""
+    document = read_document(skill, "")
+    claimed = frozenset(terms(f"{document.name} {document.summary}"))
+    return claimed, frozenset(terms(" ".join(document.disclaimers))) - claimed
 
 
 @lru_cache(maxsize=8192)

@@ -16,9 +16,7 @@ _TRIGGER_SECTION = re.compile(
 _TRIGGER_PHRASE = re.compile(r"^(?:[-*]|\|) *[`\"“「]([^`\"”」\n]{4,120})[`\"”」]", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])")
 _REFUSAL = re.compile(
-    r"\b(?=[ndresaiouwc])(?:not (?:for|when|intended|meant|designed|suitable"
-    r"|suited|to be used|in scope|covered)"
-    r"|does not"
+    r"\b(?=[ndresaiouwc])(?:not (?:for|when|intended|meant|designed|suitable|suited|to be used|covered)"
     r"|isn['’]t (?:for|meant|intended)|refuse|excludes?|skip (?:this skill |this |it )?(?:for|when|if)"
     r"|(?:do not|don['’]t|never|not) (?:use|trigger|invoke|activate|load|apply)|(?:should|must) not be used"
     r"|avoid (?:using )?(?:this skill|this|it) (?:for|when|if|on|with)|unsuitable for|except for"
@@ -30,7 +28,7 @@ _REFUSAL = re.compile(
 )
 _INABILITY = re.compile(
     r"(?:^(?!never)|(?:^|(?<=[;,:—] ))(?:it|this|this skill) |\bbut (?:it )?)"
-    r"(?:doesn['’]t|won['’]t|will not|can['’]t|cannot|never|is not|isn['’]t) ",
+    r"(?:doesn['’]t|won['’]t|will not|can['’]t|cannot|never|is not|isn['’]t) |\bdoes not\b",
     re.IGNORECASE,
 )
 _CONDITION = re.compile(r"\b(?:when|whenever|if|why|whether|so|that)\b|[\"“]", re.IGNORECASE)

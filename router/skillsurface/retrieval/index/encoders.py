@@ -8,7 +8,7 @@ import re
 import threading
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Protocol
 
@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skillsurface.errors import SettingsError, import_extra
-from skillsurface.retrieval.index.hub import ModelUnavailableError, fetch
+from skillsurface.retrieval.index.hub import REPOSITORIES, REVISIONS, ModelUnavailableError, fetch
 from skillsurface.settings import DEFAULT_ENCODER
 
 log = logging.getLogger(__name__)
@@ -139,11 +139,12 @@ class SentenceTransformerEncoder:
     def __init__(self, name: str) -> None:
         module = import_extra("sentence_transformers", "sentence-transformers")
         self.name = name
+        load = partial(module.SentenceTransformer, REPOSITORIES.get(name, name), revision=REVISIONS.get(name))
         try:
-            self._model = module.SentenceTransformer(name, local_files_only=True)
+            self._model = load(local_files_only=True)
         except (OSError, ValueError):
             try:
-                self._model = module.SentenceTransformer(name)
+                self._model = load()
             except (OSError, ValueError) as error:
                 raise SettingsError(f"The encoder {name!r} cannot be loaded: {error}") from error
         if self._model.device.type == "cpu":

@@ -12,7 +12,13 @@ from skillsurface.settings import DEFAULT_ENCODER
 
 log = logging.getLogger(__name__)
 
-REVISIONS = {DEFAULT_ENCODER: "751bff37182d3f1213fa05d7196b954e230abad9"}
+MULTILINGUAL = "multilingual"
+REPOSITORIES = {MULTILINGUAL: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
+"""For the encoders that have a short name."""
+REVISIONS = {
+    DEFAULT_ENCODER: "751bff37182d3f1213fa05d7196b954e230abad9",
+    MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
 """Pinned, since another revision's vectors would not be comparable with those already stored."""
 _RETRY_SECONDS = 600
 

@@ -26,6 +26,7 @@ def words(text):
         '<teammate-message from="cook">Suggest a wine</teammate-message>',
         "<environment_context>\n<cwd>/wine</cwd>\n</environment_context>\n<bash-stdout>wine</bash-stdout>",
         "<system-reminder>\nThe wine list was cut sho",
+        "\ufeff<task-notification>\r\ndone\r\n</task-notification>\r\n",
         "[Request interrupted by user for tool use]",
         "This session is being continued from a previous conversation. The user wanted a wine.",
     ],
@@ -101,6 +102,8 @@ def test_ways_to_name_a_skill(router, message, named, invoked):
     "message",
     [
         "fire-oven",
+        "Don’t\xa0run /skills:fire-oven",
+        "Look:\r> /skills:fire-oven\rwhy?",
         "Should I run /fire-oven?",
         "Is /skills:fire-oven safe?",
         "How do I use the fire-oven skill?",

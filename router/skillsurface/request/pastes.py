@@ -77,7 +77,7 @@ def split_pastes(message: str) -> tuple[str, str]:
         pasted.append(words[len(head) : -len(tail)])
         words = f"{head}\n{tail}"
     if "\n" in words or words.startswith(">"):
-        words = _MACHINE_LINE.sub(take, words.replace("\r\n", "\n"))
+        words = _MACHINE_LINE.sub(take, words)
     if not pasted and (introduction := _INTRODUCTION.match(words)):
         paste, _, closing = words[introduction.end() :].rpartition("\n\n")
         if not paste or len(closing.split()) > _CLOSING_WORDS:

@@ -34,7 +34,7 @@ _POINTS_AT_EDITOR = re.compile(r"\b(?:this|these|here|selected|selection|highlig
 
 def unwrap(message: str) -> tuple[str, str]:
     """What the user sent, and what their editor shows, if they point at it as in "make this smaller"."""
-    said, editor = _without_tags(message)
+    said, editor = _without_tags(_plain(message))
     if said.lstrip().startswith(_WHOLE_NOTICES):
         return "", ""
     if said.lstrip().startswith(_CODEX_CONTEXT) and (request := _CODEX_REQUEST.search(said)):
@@ -42,6 +42,11 @@ def unwrap(message: str) -> tuple[str, str]:
     said, _, files = _PLACEHOLDER.sub(" ", said).partition(_GEMINI_FILES)
     shown = _EDITOR_PHRASES.sub(" ", editor) if editor and _POINTS_AT_EDITOR.search(said) else ""
     return said.strip(), f"{shown}\n{files}".strip()
+
+
+def _plain(message: str) -> str:
+    """Without the byte-order marks, hard spaces and line ends that a clipboard brings along."""
+    return message.replace("\ufeff", "").replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _without_tags(message: str) -> tuple[str, str]:

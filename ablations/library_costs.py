@@ -25,7 +25,7 @@ from routing_sets import read_set_tasks, read_skills, real_skills, write_library
 from skillsurface import Router
 
 ALLOWED = 100
-ROUTES = 600
+ROUTES = 300
 MESSAGES = 20
 CONVERSATIONS = 20
 
@@ -59,19 +59,22 @@ def deepagents_prefix(root: Path) -> tuple[str, int]:
 def conversation_cost(router: Router, root: Path, draw: Callable[[], list[str]]) -> dict[str, Any]:
     """Tokens that skills add to a conversation, before the model loads any itself."""
     router.index()
-    turns, bodies = [], []
+    in_system = {shown.id: shown.tokens for shown in router.prompt().skills}
+    turns, bodies, body_tokens = [], [], []
     for _ in range(CONVERSATIONS):
         session = router.session()
         prompts = [session.prompt(message) for message in draw()]
         turns.append(sum(prompt.tokens.turn for prompt in prompts))
-        bodies.append(sum(shown.form == "body" for prompt in prompts for shown in prompt.skills))
+        sent = [shown for prompt in prompts for shown in prompt.skills if shown.form == "body"]
+        bodies.append(len(sent))
+        body_tokens.append(sum(shown.tokens - in_system.get(shown.id, 0) for shown in sent))
     prefix, listed = deepagents_prefix(root)
     return {
         "skills": len(router.library.skills),
         "system_mode": prompts[0].system_mode,
         "system": prompts[0].tokens.system,
         "turns": {"mean": fmean(turns), "least": min(turns), "most": max(turns)},
-        "bodies": fmean(bodies),
+        "bodies": {"count": fmean(bodies), "tokens": fmean(body_tokens)},
         "deepagents": {"system": router.counter.count(prefix), "listed": listed},
         "counter": router.counter.name,
     }
@@ -107,6 +110,7 @@ def main() -> None:
     large = given.large or write_library(given.work / "large" / "skills", real_skills(given.data))
     results = {
         "allow": allow_cost(Router.load(large), tasks),
+        "allow_without_encoder": allow_cost(Router.load(large, encoder="none"), tasks),
         "conversations": [
             conversation_cost(*library("traffic", given.traffic), on_own_skills),
             conversation_cost(*library("nvidia", given.data / "nvidia"), on_nvidias),

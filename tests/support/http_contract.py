@@ -104,6 +104,8 @@ class HttpContract:
             "/v1/explain", json={"task": "do that again", "history": [TRIM], "skill": "video-trim"}
         )
         assert shaped(why, answers.Explanation)["stage"] == "selected"
+        why = shaped(client.post("/v1/explain", json={"task": TRIM}), answers.Overview)
+        assert [pick["skill"] for pick in why["picks"]] == ["video-trim"]
 
     def test_nothing_outside_allow_appears(self, client):
         allow = {"allow": ["invoice-reader", "deploy@team-a/deploy"]}

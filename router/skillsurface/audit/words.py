@@ -1,4 +1,4 @@
-"""From the index's stems back to words that people wrote."""
+"""From the index's stems back to words that people wrote, and how messages quote them."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -10,6 +10,7 @@ from skillsurface.retrieval.index import is_cjk, read_document, terms
 
 _WORD = re.compile(r"[^\W_]+")
 _MAX_CHARACTERS = 200_000
+_EXCERPT = 80
 
 
 @dataclass(frozen=True)
@@ -62,3 +63,14 @@ def shared_words(weights: Mapping[str, float], text: str, skill: Skill, body: st
 
 def quoted(words: Iterable[str]) -> str:
     return ", ".join(f'"{word}"' for word in words)
+
+
+def excerpt(text: str) -> str:
+    line = " ".join(text[: 2 * _EXCERPT].split())
+    return f'"{line[:_EXCERPT]}{"..." if len(line) > _EXCERPT else ""}"'
+
+
+def under(value: float, threshold: float, name: str) -> str:
+    """With as many digits as it takes to show that it is."""
+    digits = next((digits for digits in range(2, 6) if round(value, digits) < round(threshold, digits)), 6)
+    return f"{value:.{digits}f}, is under {threshold:.{digits}f} ({name})"

@@ -1,5 +1,6 @@
 """`explain`."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from typer import Argument, Option
@@ -18,8 +19,9 @@ _SIGNALS_SHOWN = 2
 def explain(
     task: Annotated[str, Argument(metavar="TASK", help=options.TASK_HELP)],
     skill: Annotated[
-        str, Option("--skill", metavar="ID", help="The skill that you expected: its id, folder or path.")
-    ],
+        str | None,
+        Option("--skill", metavar="ID", help="The skill that you expected: its id, folder or path."),
+    ] = None,
     skills: options.Skills = None,
     demo: options.Demo = False,
     skills_of: options.SkillsOf = None,
@@ -31,7 +33,7 @@ def explain(
     for_model: options.ForModel = None,
     as_json: options.Json = False,
 ) -> None:
-    """Say why a skill does or does not fire on a task."""
+    """Say why each pick fires on a task, or why one skill does not."""
     settings = load_settings(
         skills=skills,
         demo=demo,
@@ -50,20 +52,51 @@ def explain(
     )
     if as_json:
         print_json(answer.to_json())
-        return
-    print(one_line(f"{answer.stage.replace('-', ' ').capitalize()}: {answer.message}"))
-    if answer.score:
+    elif isinstance(answer, audit.Overview):
+        scores = [pick.score for pick in answer.picks if pick.score] or answer.closest
+        _print([answer.message, *map(_headline, answer.picks)], scores, None, answer.notes)
+    else:
+        scores = [*answer.rivals, answer.score] if answer.score else []
+        _print([_headline(answer)], scores, _with_commands(answer), answer.notes)
+
+
+def _headline(answer: audit.Explanation) -> str:
+    return f"{(answer.cause or answer.stage).replace('-', ' ').capitalize()}: {answer.message}"
+
+
+def _with_commands(answer: audit.Explanation) -> str | None:
+    """The advice is the same at every door. Only here is a mark made by a command."""
+    if not answer.fix or answer.score is None or answer.stage == "out-of-budget":
+        return answer.fix
+    if answer.cause == "feedback":
+        return f"{answer.fix} See `skillsurface feedback --list`."
+    return answer.fix + (" To mark it, use `skillsurface feedback`." if "ark it right" in answer.fix else "")
+
+
+def _print(
+    messages: Sequence[str], scores: Sequence[audit.SkillScore], fix: str | None, notes: Sequence[str]
+) -> None:
+    print("\n\n".join(map(one_line, messages)))
+    if scores:
         print()
-        rows = map(_row, (*answer.rivals, answer.score))
-        print_table(("Rank", "Skill", "Score", "Largest signals", "Words shared with the task"), rows)
-    for label, text in (("Fix", answer.fix), *(("Note", note) for note in answer.notes)):
+        headings = ("Rank", "Skill", "Confidence", "Score", "Largest signals", "Words shared with the task")
+        print_table(headings, map(_row, scores))
+    for label, text in (("Fix", fix), *(("Note", note) for note in notes)):
         if text:
             print()
             print(one_line(f"{label}: {text}"))
 
 
 def _row(found: audit.SkillScore) -> tuple[object, ...]:
-    largest = sorted(found.signals.items(), key=lambda signal: -signal[1])[:_SIGNALS_SHOWN]
+    parts = [(name, part) for name, part in found.signals.items() if name != "confidence"]
+    largest = sorted(parts, key=lambda signal: -signal[1])[:_SIGNALS_SHOWN]
     signals = ", ".join(f"{name} {part:.2f}" for name, part in largest if round(part, 2))
     words = ", ".join(f"{word.word} ({'+'.join(word.fields)})" for word in found.words[:_WORDS_SHOWN])
-    return found.rank or "-", found.id, f"{found.score:.2f}", signals, words or "none"
+    return (
+        found.rank or "-",
+        found.id,
+        f"{found.confidence:.2f}",
+        f"{found.score:.2f}",
+        signals,
+        words or "none",
+    )

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from skillsurface.audit.explain import Stage
+from skillsurface.audit.explain import Cause, Stage
 from skillsurface.exposure.plan import Form
 from skillsurface.exposure.prompt import Surface
 from skillsurface.library.skill import Level
@@ -126,22 +126,36 @@ class Standing(BaseModel):
     id: str
     rank: int | None
     score: float
+    confidence: float
     signals: dict[str, float] = Field(description="The parts that add up to the score.")
     words: list[Word] = Field(description="Those that it shares with the task.")
 
 
-class Explanation(Answer):
+class Explained(Answer):
+    message: str
+    chance_of_any: float | None = Field(description="That some skill is right for the task.")
+    threshold: float | None = Field(description="`list_confidence`: what `chance_of_any` must reach.")
+    inline_threshold: float | None = Field(
+        description="`inline_confidence`: what a pick needs to be inlined."
+    )
+    mode: Mode | None
+    budget: int | None
+
+
+class Explanation(Explained):
     skill: str
     path: str
     stage: Stage = Field(description="Where it was stopped. `selected` means that nothing stopped it.")
-    message: str
+    cause: Cause = Field(description="What stopped it there.")
     fix: str | None
     standing: Standing | None
     rivals: list[Standing]
-    threshold: float | None
     surface: Surface | None
-    mode: Mode | None
-    budget: int | None
+
+
+class Overview(Explained):
+    picks: list[Explanation]
+    closest: list[Standing] = Field(description="The best candidates, if there is no pick.")
 
 
 class Skill(BaseModel):

@@ -118,9 +118,12 @@ class CompareRequest(Body):
 
 class ExplainRequest(Body):
     task: TaskText
-    skill: SkillId = Field(description="An id, or the folder of a skill that did not load.")
+    skill: SkillId | None = Field(
+        None, description="An id, or the folder of a skill that did not load. Without one, the picks."
+    )
     mode: Mode | None = None
     budget: int | None = Field(None, ge=1, le=MAX_BUDGET)
+    loaded: Loaded = Field(default_factory=list)
     history: History = Field(default_factory=list)
     for_model: ForModel = None
     allow: Allow = None

@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from skillsurface.audit.explain import Explanation, explain
+from skillsurface.audit.explain import Explanation, Overview, explain
 from skillsurface.errors import InputError
 from skillsurface.router import Router
 from skillsurface.service import answers, feedback_routes, requests
@@ -53,9 +53,9 @@ def task_routes(service: Service) -> APIRouter:
         """The prompt in every mode, and why skills are left out. It is not logged as a decision."""
         return await service.answer(partial(_report, compare, body))
 
-    @routes.post("/v1/explain", response_model=answers.Explanation)
+    @routes.post("/v1/explain", response_model=answers.Explanation | answers.Overview)
     async def explain_skill(body: requests.ExplainRequest) -> Response:
-        """Why a skill did or did not fire on a task, and what would change that."""
+        """Why a skill did or did not fire on a task, and what would change that; or why each pick did."""
         return await service.answer(partial(_report, explain, body))
 
     @routes.post("/v1/feedback", response_model=feedback_routes.Receipt)
@@ -132,7 +132,7 @@ def _tool(body: requests.ToolRequest, router: Router) -> dict[str, Any]:
 
 
 def _report(
-    make: Callable[..., Comparison | Explanation],
+    make: Callable[..., Comparison | Explanation | Overview],
     body: requests.CompareRequest | requests.ExplainRequest,
     router: Router,
 ) -> dict[str, Any]:

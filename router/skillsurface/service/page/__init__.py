@@ -7,7 +7,17 @@ from importlib.resources import files
 
 from starlette.responses import HTMLResponse, Response
 
-_SCRIPTS = ("elements.js", "views.js", "main.js")
+_SCRIPTS = (
+    "elements.js",
+    "api.js",
+    "form.js",
+    "costs.js",
+    "skills.js",
+    "why.js",
+    "marks.js",
+    "health.js",
+    "main.js",
+)
 
 
 def page_response() -> Response:

@@ -53,8 +53,13 @@ def _overview(routed: Routed) -> Overview:
     near = () if routed.request.is_notification else routed.ranking.ranked[:_CLOSEST]
     skills = list(map(routed.router.library.get, routed.picks or [match.id for match in near]))
     answers = [_explained(routed, skill) for skill in skills] if routed.picks else []
-    notes = dict.fromkeys([*(note for answer in answers for note in answer.notes), *routed.notes])
+    notes = [note for skill in skills for note in files.staleness(routed.router.library, skill)]
     closest = () if routed.picks else tuple(map(routed.standing, skills))
     return Overview(
-        selection.summary(routed), tuple(answers), closest, routed.thresholds, routed.prompt, tuple(notes)
+        selection.summary(routed),
+        tuple(answers),
+        closest,
+        routed.thresholds,
+        routed.prompt,
+        (*notes, *routed.notes),
     )

@@ -140,8 +140,8 @@ def _passed(routed: Routed, skill: Skill, own: SkillScore, rivals: tuple[SkillSc
     else:
         best = float(routed.result.candidates.confidence.max())
         why = (
-            f"its confidence is {own.confidence:.3f}, and a further pick needs {config.least_confidence:g} "
-            f"and {config.least_share:.0%} of the best, which is {best:.2f}"
+            f"its confidence is {own.confidence:.3f}, and a further pick needs {config.least_confidence:g}, "
+            f"and {config.least_share:.0%} of the best pick's {best:.2f}"
         )
     lead = f"{wording.outranking(rivals[0], own)} " if rivals else ""
     return stopped(

@@ -14,7 +14,7 @@ _ASKING = "how what when where which who why help need want"
 def evidence(own: SkillScore) -> str:
     if not own.words:
         return "It shares no word with the task, and matches by meaning."
-    return f"It shares {_placed(list(own.words))} with the task."
+    return f"It has the task's words {_placed(list(own.words))}."
 
 
 def outranking(winner: SkillScore, own: SkillScore) -> str:

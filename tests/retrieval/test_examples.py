@@ -1,10 +1,17 @@
+import random
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from skillsurface import Example, Router
 from skillsurface.errors import InputError, NotFoundError
-from skillsurface.retrieval import learning
+from skillsurface.retrieval.index import IndexCache
+from skillsurface.retrieval.learning import store
+from skillsurface.retrieval.learning.similarity import Similarity
+from skillsurface.retrieval.ranking import GeneratedExample
 from skillsurface.settings import DEFAULT_ENCODER
-from support.folders import write_kitchen
+from support.folders import write_kitchen, write_skill
 
 ERRANDS = [
     Example(prompt, ("shopping-list",))
@@ -27,7 +34,7 @@ def load(tmp_path, request):
 
 def test_examples_carry_over_to_a_new_wording(load):
     task = "sort out next week's errand for the flat"
-    assert load().route(task).selected == ()
+    assert "shopping-list" not in load().route(task).selected
     assert load(ERRANDS).route(task).selected[0] == "shopping-list"
 
 
@@ -58,10 +65,92 @@ def test_none_of_them_carries_over_to_like_tasks_and_spares_real_ones(tmp_path):
     assert router.route("what strength of brine for poultry").selected == ("brine-ratio",)
 
 
-def test_a_fit_is_learned_once(load, monkeypatch):
+@pytest.mark.parametrize("task", ["suggest a wine for this lamb dish", "Suggest a wine for this beef dish."])
+def test_one_mark_settles_its_task_and_close_ones_until_it_is_changed_or_removed(load, task):
+    def marked(*gold):
+        return load([Example("suggest a wine for this lamb dish", gold)]).route(task)
+
+    assert marked("brine-ratio").selected[0] == "brine-ratio"
+    assert marked("brine-ratio").ranked[0].confidence > 0.8
+    assert marked("proof-timer").selected[0] == "proof-timer"
+    assert "brine-ratio" not in marked("proof-timer").selected
+    assert marked().selected == ()
+    assert load().route(task).selected == ("wine-pairing",)
+
+
+@pytest.mark.parametrize("gold", [("brine-ratio",), ()])
+def test_one_mark_leaves_other_tasks_as_they_were(load, gold):
+    plain, marked = load(), load([Example("tidy up the Q3 all-hands", gold)])
+    for task in ("what strength of brine for poultry", "how long should dough rise", "fix my bicycle"):
+        before, after = plain.route(task), marked.route(task)
+        assert after.selected == before.selected
+        assert after.ranked[0].confidence == pytest.approx(before.ranked[0].confidence, abs=0.05)
+
+
+@pytest.mark.parametrize("gold", [("proof-timer",), ()])
+def test_a_persons_example_outweighs_a_models(load, gold):
+    task = "sort out the Friday errand for the flat"
+    written = [GeneratedExample(example.prompt, example.gold) for example in ERRANDS]
+    assert load(written).route(task).selected == ("shopping-list",)
+    for marked in (task, "sort out the Friday errand for our flat"):
+        assert load([Example(marked, gold), *written]).route(task).selected[:1] == gold
+
+
+def test_a_mark_on_a_skill_that_is_not_allowed_does_not_silence_the_others(load):
+    task = "suggest a wine for this dish"
+    router = load([Example(task, ("brine-ratio",))])
+    assert router.route(task, allow=["wine-pairing", "proof-timer"]).selected == ("wine-pairing",)
+
+
+def test_an_example_with_no_words_of_its_own_does_no_harm(load):
+    odd = [Example(prompt, ("proof-timer",)) for prompt in ("", "???", "\ud800", "don't use brine-ratio")]
+    assert load(odd).route("suggest a wine for this dish").selected == ("wine-pairing",)
+
+
+def test_only_a_new_prompt_is_embedded(load, tmp_path, monkeypatch):
     first = load(ERRANDS).route("an errand")
-    monkeypatch.delattr(learning, "_fit")
+    read, read_query = [], store.read_query
+    monkeypatch.setattr(store, "read_query", lambda text, *rest: read.append(text) or read_query(text, *rest))
     assert load(ERRANDS).route("an errand") == first
+    write_skill(tmp_path / "skills", "knife-care")
+    load([replace(ERRANDS[0], gold=("knife-care",)), *ERRANDS[1:], Example("hone it", ())]).route("an errand")
+    assert read == ["hone it"]
+
+
+def made_up_prompts(count):
+    chance = random.Random(0)
+    words = ["".join(chance.choices("bdgklmnprtaeiou", k=6)) for _ in range(300)]
+    return [" ".join(chance.choices(words, k=chance.randint(3, 9))) for _ in range(count)]
+
+
+def test_the_first_of_thousands_of_examples_still_counts(tmp_path):
+    examples = [Example(prompt, ("proof-timer",)) for prompt in made_up_prompts(4_500)]
+    router = Router.load(write_kitchen(tmp_path), examples=[ERRANDS[0], *examples], encoder="none")
+    assert router.route(ERRANDS[0].prompt).selected == ("shopping-list",)
+
+
+def test_examples_stored_a_few_at_a_time_are_those_stored_at_once(tmp_path):
+    prompts, chance = made_up_prompts(60), random.Random(0)
+    for count in range(1, 40):
+        store.ExampleStore(IndexCache.at(tmp_path, None)).read(chance.sample(prompts[:count], min(count, 9)))
+    grown, whole = (store.ExampleStore(IndexCache.at(at, None)).read(prompts) for at in (tmp_path, None))
+    np.testing.assert_equal(vars(grown), vars(whole))
+    assert len(list(tmp_path.glob("*/*"))) <= 13
+
+
+def test_neighbours_are_those_of_a_plain_tf_idf_table():
+    prompts = made_up_prompts(400)
+    texts = store.ExampleStore(IndexCache.at(None, None)).read(prompts)
+    keys, columns = np.unique(texts.keys, return_inverse=True)
+    table = np.zeros((len(prompts), len(keys)))
+    table[np.arange(len(prompts)).repeat(texts.sizes), columns] = 1 + np.log(texts.counts.astype(float))
+    table *= 1 + np.log((1 + len(table)) / (1 + np.count_nonzero(table, axis=0)))
+    table /= np.linalg.norm(table, axis=1, keepdims=True)
+    expected, similarity = table @ table.T, Similarity(texts)
+    for line in range(0, len(prompts), 20):
+        near = similarity.neighbours(prompts[line], None, 5)
+        assert np.sort(near.similarity) == pytest.approx(np.sort(expected[line])[-5:], abs=1e-5)
+        assert near.kernel == pytest.approx(expected[np.ix_(near.rows, near.rows)], abs=1e-5)
 
 
 def test_an_unknown_gold_skill_is_named(load):

@@ -18,17 +18,16 @@ class SelectionConfig:
 
 @dataclass(frozen=True)
 class LearningConfig:
-    ridge: float = 0.5
-    ridge_weight: float = 2.5
-    centroid_weight: float = 1.0
-    near: float = 0.35
-    lift: float = 3.0
-    """From the similarity `near` on, an example lifts its skill: gently at first, and by this at 1."""
-    lift_odds: float = 6.0
-    ridge_odds: float = 5.0
-    """What a unit of lift, and of the ridge's output, adds to a confidence's log-odds."""
-    trusted_from: int = 4
-    """Examples a skill, on average, at which the fit counts as much as the ranking."""
+    neighbours: int = 96
+    """How many of the nearest examples each task's regression is fitted to."""
+    ridge: float = 0.15
+    generated_ridge: float = 0.4
+    """The noise that it assumes in a person's example, and in a model's."""
+    near: float = 0.3
+    even: float = 0.55
+    """Similarities: from which an example votes, and at which it equals all other evidence."""
+    keeps_from: float = 0.15
+    """A first pick with no examples and this confidence can be overtaken only by votes."""
 
 
 @dataclass(frozen=True)

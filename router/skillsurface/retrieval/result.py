@@ -9,7 +9,7 @@ from skillsurface.library import Skill
 from skillsurface.request import Mask
 from skillsurface.retrieval.candidates import Candidates
 from skillsurface.retrieval.index import Corpus
-from skillsurface.retrieval.ranking import Match, Ranking, Retrieval
+from skillsurface.retrieval.ranking import Example, Match, Ranking, Retrieval
 from skillsurface.retrieval.selection import Decision, chance_of_any
 
 
@@ -35,6 +35,8 @@ class SearchResult:
     weights: Mapping[str, float]
     retrieval: Retrieval
     notes: tuple[str, ...] = ()
+    example: Example | None = None
+    """The one nearest to the task; a person's, if one of theirs is near."""
 
     @property
     def chance_of_any(self) -> float:

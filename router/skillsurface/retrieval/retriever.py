@@ -33,16 +33,14 @@ class Retriever:
     ) -> None:
         self.index = index
         self.config = config
-        self._examples = examples
         self._least = list_confidence
         self._rerankers = rerankers or (LexicalReranker(index, config), ConfidenceReranker(index, config))
-        self._fit = self._learn()
+        self._fit = learn(index, config, examples)
 
     def complete(self, progress: Progress | None = None) -> None:
         """Embed every document that is not embedded yet."""
         if self.index.vectors and self.index.vectors.missing:
             self.index.vectors.complete(progress)
-            self._fit = self._learn()
 
     def rank(self, request: Request | str, top: int) -> Ranking:
         return self.search(request, top).ranking(top)
@@ -58,31 +56,36 @@ class Retriever:
         corpus, index, notes = self.index.corpus, self.index, tuple[str, ...]()
         fit = self._fit if taught else None
         try:
-            candidates = self._for_every_need(index, request, count, corpus.numbers_of(include), fit)
+            candidates, example = self._for_every_need(index, request, count, corpus.numbers_of(include), fit)
         except StoreError as error:
             index, notes = self._by_words, (f"Routed by words alone. {error}",)
-            candidates = self._for_every_need(index, request, count, corpus.numbers_of(include), fit)
+            candidates, example = self._for_every_need(index, request, count, corpus.numbers_of(include), fit)
         decisions = select(corpus, candidates, self._least, self.config.selection)
         weights = self.config.final_weights
-        return SearchResult(corpus, request.mask, candidates, decisions, weights, index.retrieval, notes)
+        return SearchResult(
+            corpus, request.mask, candidates, decisions, weights, index.retrieval, notes, example
+        )
 
     def _for_every_need(
         self, index: Index, request: Request, count: int, include: Sequence[int], fit: Fit | None
-    ) -> Candidates:
+    ) -> tuple[Candidates, Example | None]:
         """A short second request would drown in the first, so each is also ranked alone."""
 
-        def ranked(asked: Request | str, count: int, include: Sequence[int]) -> Candidates:
+        def ranked(
+            asked: Request | str, count: int, include: Sequence[int]
+        ) -> tuple[Candidates, Example | None]:
             query = read_query(asked, index.encoder, index)
             prediction = fit.predict(query) if fit else None
             favoured = prediction.favoured if prediction else ()
             candidates = self._candidates(index, query, request, count, [*include, *favoured])
-            return prediction.rerank(candidates) if prediction else candidates
+            return (prediction.rerank(candidates), prediction.example) if prediction else (candidates, None)
 
         leaders: dict[int, float] = {}
-        for found in (ranked(need, 0, ()) for need in request.needs):
+        for found, _ in (ranked(need, 0, ()) for need in request.needs):
             if len(found.numbers) and found.confidence[0] >= self.config.selection.need_confidence:
                 leaders[int(found.numbers[0])] = float(found.confidence[0])
-        return promoted(ranked(request, count, [*include, *leaders]), leaders)
+        found, example = ranked(request, count, [*include, *leaders])
+        return promoted(found, leaders), example
 
     def _candidates(
         self, index: Index, query: Query, request: Request, count: int, include: Sequence[int]
@@ -96,15 +99,6 @@ class Retriever:
         for reranker in self._rerankers:
             candidates = reranker.rerank(candidates)
         return candidates
-
-    def _learn(self) -> Fit | None:
-        def untaught(index: Index, query: Query) -> Candidates:
-            return self._candidates(index, query, Request(), 0, ())
-
-        try:
-            return learn(self.index, self.config, self._examples, untaught)
-        except StoreError:
-            return learn(self._by_words, self.config, self._examples, untaught)
 
     @property
     def _by_words(self) -> Index:

@@ -5,19 +5,20 @@ import shutil
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 
 import pytest
 import watchfiles
 
 from skillsurface.errors import InputError
+from skillsurface.live import backlog, open_live
 from skillsurface.live import folders as reload
-from skillsurface.live import open_live
 from skillsurface.retrieval.index import IndexCache
-from skillsurface.tasks import verdicts
+from skillsurface.tasks import taught, verdicts
 from skillsurface.tasks.examples import FEEDBACK_FILE, record_feedback
 from support.folders import write_file, write_skill
+from support.held import held_backlog
 from support.http_contract import IDS, TRIM, selected, skill_text
 from support.serving import eventually, serving
 
@@ -84,13 +85,72 @@ def test_a_vanished_root_is_served_from_memory_and_says_so(live, root, monkeypat
     with serving(live) as client:
         away = root.rename(root.with_name("away"))
         eventually(lambda: client.get("/readyz").json()["status"] == "degraded")
-        answer = client.post("/v1/prompt", json={"task": TRIM, "mode": "retrieval"}).json()
+        named = {"task": f"/skills:video-trim {TRIM}", "mode": "retrieval"}
+        answer = client.post("/v1/prompt", json=named).json()
         assert "Steps of video-trim." in answer["turn"]
         assert "last good library" in answer["notes"][0]
         add_brine(away)
         away.rename(root)
         eventually(lambda: "brine" in ids(live))
         assert client.get("/readyz").json()["status"] == "ready"
+
+
+@pytest.mark.parametrize("noticed", [True, False])
+def test_a_root_that_is_made_anew_is_watched_anew(live, root, monkeypatch, noticed):
+    monkeypatch.setattr(reload, "_POLL_SECONDS", (600, 600))
+    live.start()
+    add_brine(root)
+    eventually(lambda: "brine" in ids(live))
+    shutil.rmtree(root)
+    if noticed:
+        assert "last good library" in eventually(lambda: live.status.notes)[0]
+    write_skill(root, "first")
+    eventually(lambda: ids(live) == {"first"} and not live.status.notes)
+    write_skill(root, "second")
+    eventually(lambda: ids(live) == {"first", "second"})
+
+
+def teach(settings, skill, count):
+    prompts = tuple(f"zorble the flimflam, take {number}" for number in range(count))
+    batch = taught.Batch(taught.SKILL, (skill.name,), taught.summary_hash(skill), prompts=prompts)
+    taught.append_batch(taught.taught_path(settings), batch)
+
+
+def test_no_edit_or_mark_waits_for_many_new_examples(live, settings, root, monkeypatch):
+    live.start()
+    with held_backlog(monkeypatch):
+        teach(settings, live.router.library.get("invoice-reader"), 200)
+        assert eventually(lambda: live.status.learning) > 100
+        add_brine(root)
+        eventually(lambda: "brine" in ids(live))
+        mark = live.record_feedback(TRIM, ["brine"]).mark
+        eventually(lambda: live.uses(mark))
+        assert live.router.route(TRIM).selected == ("brine",)
+        live.withdraw_feedback(mark.id)
+        eventually(lambda: not live.uses(mark))
+        assert live.router.route(TRIM).selected == ("video-trim",)
+        assert live.status.learning
+    eventually(lambda: not live.status.learning)
+    assert live.router.route("zorble the flimflam").selected == ("invoice-reader",)
+
+
+@pytest.mark.parametrize("slow", [False, True])
+def test_a_start_waits_for_its_examples_but_not_for_long(live, settings, tmp_path, monkeypatch, slow):
+    teach(settings, live.router.library.get("invoice-reader"), 60)
+    monkeypatch.setattr(reload, "FIRST_WAIT_SECONDS", 0 if slow else 60)
+    cold = open_live(replace(settings, cache=tmp_path / "cold"))
+    with closing(cold), held_backlog(monkeypatch) if slow else nullcontext():
+        cold.start()
+        assert (cold.status.ready, bool(cold.status.learning)) == (True, slow)
+
+
+def test_examples_that_cannot_be_embedded_are_reported_and_tried_again(live, settings, monkeypatch):
+    monkeypatch.setattr(backlog, "_RETRY_SECONDS", 0.05)
+    live.start()
+    with held_backlog(monkeypatch, MemoryError("no room")):
+        teach(settings, live.router.library.get("invoice-reader"), 100)
+        assert "no room" in eventually(lambda: live.status.notes)[0]
+    eventually(lambda: not live.status.learning and not live.status.notes)
 
 
 def test_no_request_fails_or_sees_half_a_library(live, root):

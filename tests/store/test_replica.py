@@ -1,5 +1,6 @@
 import json
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -18,11 +19,12 @@ from skillsurface.retrieval.index import lexical
 from skillsurface.retrieval.ranking import Example
 from skillsurface.router import Router
 from skillsurface.settings import DEFAULT_ENCODER, MODES
-from skillsurface.store import blobs, feedback, publish, source, versions
+from skillsurface.store import blobs, feedback, pool, publish, source, versions
 from skillsurface.store.address import Address
 from skillsurface.store.database import session
 from support.folders import write_file, write_skill
-from support.postgres import sql
+from support.held import held_backlog
+from support.postgres import Relay, sql
 from support.serving import eventually
 
 TASKS = ("how much salt for my pickles", "which red goes with lamb", "is my dough ready", "fix my bicycle")
@@ -161,6 +163,47 @@ def test_feedback_reaches_every_replica_and_later_ones(push, replica, never_poll
     assert first(replica(), ODD_TASK) == unlikely
     with pytest.raises(NotFoundError):
         one.record_feedback(ODD_TASK, ["no-such-skill"])
+
+
+def test_neither_a_rollback_nor_an_outage_waits_for_much_new_feedback(
+    push, root, settings, replica, monkeypatch
+):
+    old = push().version
+    write_skill(root, "knife-care")
+    push()
+    with Relay(settings.store) as relay:
+        live = replica(store=relay.url)
+        with held_backlog(monkeypatch):
+            with session(Address.of(settings)) as connection, connection.transaction():
+                for number in range(200):
+                    feedback.append(connection, Example(f"errand number {number}", ("shopping-list",)))
+            assert eventually(lambda: live.status.learning) > 100
+            publish.rollback(settings)
+            eventually(lambda: live.router.library.version == old.library_version)
+            mark = live.record_feedback(ODD_TASK, ["brine-ratio"]).mark
+            eventually(lambda: live.uses(mark))
+            assert first(live, ODD_TASK) == "brine-ratio"
+            relay.cut()
+            assert "out of reach" in eventually(lambda: live.status.notes)[0]
+            assert live.status.learning
+        relay.state = "open"
+        eventually(lambda: not live.status.learning)
+
+
+def test_a_replica_starts_through_a_stall_that_would_fail_a_request(push, replica, monkeypatch):
+    push()
+    monkeypatch.setattr(pool, "PATIENCE", 0.2)
+    run = pool.Pool.run
+
+    def stalled(self, work):
+        return run(self, lambda connection: connection.execute("SELECT pg_sleep(0.4)") and work(connection))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(pool.Pool, "run", stalled)
+        live = replica(started=False, dense_search="pgvector")
+        threading.Thread(target=live.start, daemon=True).start()
+        eventually(lambda: live.status.ready)
+    assert live.router.route(TASKS[0]).retrieval == "full"
 
 
 def test_a_damaged_row_of_feedback_costs_only_itself(push, settings, replica, caplog):

@@ -17,6 +17,8 @@ class Status:
     """Whether it can answer promptly. A stale answer counts, and has a note."""
     notes: tuple[str, ...] = ()
     """What is wrong just now, for readiness checks and for every answer."""
+    learning: int = 0
+    """How many examples are still being embedded, and so are not in use yet."""
 
 
 class Live(Protocol):
@@ -43,6 +45,9 @@ class Live(Protocol):
 
     def withdraw_feedback(self, reference: str) -> Mark:
         """Durable when it returns, and unlearned soon after."""
+
+    def uses(self, mark: Mark) -> bool:
+        """Whether `router` has learned this mark. It never waits."""
 
 
 def warmed(router: Router) -> Router:

@@ -11,6 +11,7 @@ from pathlib import Path
 from skillsurface.errors import SkillSurfaceError
 from skillsurface.library import FolderLoader, Library, skill_roots
 from skillsurface.live import Status, warmed
+from skillsurface.live.backlog import FIRST_WAIT_SECONDS, Admitted, Backlog
 from skillsurface.live.memory import Sweeper
 from skillsurface.live.watching import watch_folders
 from skillsurface.retrieval.index import Index, IndexCache
@@ -25,6 +26,7 @@ from skillsurface.tasks.examples import (
     record_feedback,
 )
 from skillsurface.tasks.origins import data_files
+from skillsurface.tasks.taught import taught_examples, taught_path
 
 log = logging.getLogger(__name__)
 
@@ -52,33 +54,48 @@ class LiveFolders:
         self._pending: Library | None = None
         self._poll_due = 0.0
         self._sweeper = Sweeper()
+        self._backlog = Backlog(self._note_embedded)
+        self._learned = threading.Event()
         self._feedback_stamp: object = None
         self._feedback: list[Example] = []
+        self._taught_stamp: object = None
+        self._taught: list[Example] = []
         library = self._load()
         self._examples = qualified_examples(settings, library)
         self._read_feedback(library)
-        self.router = self._router(library)
-        self.status = Status(ready=False)
+        self._read_taught(library)
+        self.router, self._admitted = self._router(library)
+        self._ready = False
+
+    @property
+    def status(self) -> Status:
+        notes = filter(None, [*self._problems.copy().values(), self._backlog.problem])
+        return Status(self._ready, tuple(notes), self._admitted.waiting)
 
     def start(self) -> None:
         with self._lifecycle, contextlib.suppress(_Stopped):
             self.router.rank("warm up")
             self.router.prompt()
             self._check_open()
-            self.status = Status(ready=True)
             self._sweeper.want()
             self._unembedded.set()
-            watch = partial(watch_folders, skill_roots(self._settings), self._note_edit, self._closed)
+            watch = partial(watch_folders, lambda: self._roots, self._note_edit, self._closed)
             for name, work in (("watch", watch), ("reload", self._follow), ("embed", self._embed)):
                 self._threads.append(threading.Thread(target=work, name=name, daemon=True))
                 self._threads[-1].start()
+            self._backlog.start()
+            if self._admitted.waiting:
+                self._learned.wait(FIRST_WAIT_SECONDS)
+            self._check_open()
+            self._ready = True
 
     def close(self) -> None:
-        for event in (self._closed, self._wake, self._unembedded):
+        for event in (self._closed, self._wake, self._unembedded, self._learned):
             event.set()
         with self._lifecycle:
             for thread in self._threads:
                 thread.join()
+            self._backlog.close()
 
     def record_feedback(self, task: str, skills: Sequence[str]) -> marks.Receipt:
         receipt = record_feedback(self._settings, self.router.library, task, skills)
@@ -92,6 +109,13 @@ class LiveFolders:
         mark = marks.withdraw(self._settings, self.router.library, reference)
         self._wake.set()
         return mark
+
+    def uses(self, mark: marks.Mark) -> bool:
+        return self._admitted.uses(mark)
+
+    def _note_embedded(self) -> None:
+        self._relearn.set()
+        self._wake.set()
 
     def _note_edit(self) -> None:
         self._edited.set()
@@ -113,10 +137,14 @@ class LiveFolders:
             self._edited.clear()
             with self._reporting("Serving the last good library"):
                 self._consider(self._load())
-        with self._reporting("New feedback is not in use"):
-            if self._read_feedback(self._pending or self.router.library) or self._relearn.is_set():
-                self._relearn.clear()
-                self._pending = self._pending or self.router.library
+        library = self._pending or self.router.library
+        for what, read in (("New feedback is", self._read_feedback), ("New examples are", self._read_taught)):
+            with self._reporting(f"{what} not in use"):
+                if read(library):
+                    self._pending = library
+        if self._relearn.is_set():
+            self._relearn.clear()
+            self._pending = library
         if self._pending:  # it stays so until a swap has worked
             self._swap(self._pending)
             self._pending = None
@@ -129,7 +157,10 @@ class LiveFolders:
     def _swap(self, library: Library) -> None:
         edited = library.skills != self.router.library.skills
         index = self.router.retriever.index
-        self.router = warmed(self._router(library, index.cache if edited else index))
+        router, admitted = self._router(library, index.cache if edited else index)
+        self.router, self._admitted = warmed(router), admitted
+        if not admitted.waiting:
+            self._learned.set()
         self._sweeper.want(urgently=edited)
         if edited:
             self._unembedded.set()
@@ -140,11 +171,11 @@ class LiveFolders:
             with self._reporting("Some skills are not embedded"):
                 if self.router.retriever.index.retrieval == "partial":
                     self.router.index(self._check_current)
-                    self._relearn.set()  # what was learned on a partial index is rougher
 
     def _load(self) -> Library:
         started = time.thread_time()
         try:
+            self._roots = skill_roots(self._settings)
             return self._loader.load().with_overrides(self._settings.overrides)
         finally:
             soonest, latest = _POLL_SECONDS
@@ -161,15 +192,30 @@ class LiveFolders:
         self._feedback_stamp = stamp
         return True
 
-    def _router(self, library: Library, index: Index | IndexCache | None = None) -> Router:
-        return Router(
+    def _read_taught(self, library: Library) -> bool:
+        """Whether `teach` has written anything new."""
+        stamp = (library, _stamp(taught_path(self._settings)))
+        if stamp == self._taught_stamp:
+            return False
+        self._taught = taught_examples(self._settings, library)
+        self._taught_stamp = stamp
+        return True
+
+    def _router(self, library: Library, index: Index | IndexCache | None = None) -> tuple[Router, Admitted]:
+        cache = index.cache if isinstance(index, Index) else index
+        admitted = self._backlog.admit(
+            [*self._taught, *current_examples([*self._examples, *self._feedback], library)],
+            lambda: cache or IndexCache.of(self._settings),
+        )
+        router = Router(
             library,
             self._settings,
-            examples=current_examples([*self._examples, *self._feedback], library),
+            examples=admitted.examples,
             chooser=self._chooser,
             index=index,
             progress=self._check_open,
         )
+        return router, admitted
 
     def _check_open(self, *_progress: int) -> None:
         if self._closed.is_set():
@@ -193,7 +239,6 @@ class LiveFolders:
             self._problems[consequence] = note
         else:
             self._problems.pop(consequence, None)
-        self.status = Status(ready=True, notes=tuple(self._problems.copy().values()))
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -9,13 +9,14 @@ from functools import partial
 
 from skillsurface.errors import SkillSurfaceError, StoreError
 from skillsurface.live import Status, warmed
+from skillsurface.live.backlog import FIRST_WAIT_SECONDS, Admitted, Backlog
 from skillsurface.live.memory import Sweeper
 from skillsurface.retrieval.ranking import Example
 from skillsurface.router import Router, open_chooser
 from skillsurface.settings import Settings
 from skillsurface.store import feedback, versions
 from skillsurface.store.address import Address
-from skillsurface.store.database import Connection, UnreachableError, session
+from skillsurface.store.database import LONG_PATIENCE, Connection, UnreachableError, session
 from skillsurface.store.pool import AWAY, PATIENCE, Pool
 from skillsurface.store.reader import Loaded, VersionReader
 from skillsurface.store.versions import Version
@@ -28,7 +29,6 @@ POLL_SECONDS = 5.0
 """The safety net, for notifications that a connection pooler drops."""
 RECONNECT_SECONDS = 0.5
 _TICK_SECONDS = 0.2
-_LOADING_PATIENCE = 60.0
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,11 @@ class _Serving:
     loaded: Loaded
     feedback_mark: object
     router: Router
+    admitted: Admitted
 
 
 class Replica:
-    """One thread does all the following. Requests only read what it last swapped in."""
+    """One thread follows, and another embeds examples. Requests only read what was last swapped in."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -50,6 +51,9 @@ class Replica:
         self._marks = feedback.CatalogueFeedback()
         self._chooser = open_chooser(settings)
         self._sweeper = Sweeper()
+        self._relearn, self._learned = threading.Event(), threading.Event()
+        self._backlog = Backlog(self._relearn.set)
+        self._ready = self._outdated = False
         self._examples: list[Example] = []
         self._serving: _Serving | None = None
         self._problem: str | None = None
@@ -69,26 +73,30 @@ class Replica:
 
     @property
     def status(self) -> Status:
-        version, problem = self.version, AWAY if self._pool.away else self._problem
-        if version is None:
+        serving, problem = self._serving, AWAY if self._pool.away else self._problem
+        if serving is None:
             return Status(False, (problem or "The catalogue is still loading.",))
-        if problem is None:
-            return Status(True)
+        version, waiting = serving.loaded.version, serving.admitted.waiting
+        stale = problem and f"{problem} Still serving version {version.number} ({version.library_version})."
         return Status(
-            True, (f"{problem} Still serving version {version.number} ({version.library_version}).",)
+            self._ready or not waiting, tuple(filter(None, [stale, self._backlog.problem])), waiting
         )
 
     def start(self) -> None:
         """Waits for a database that is away or has had no push yet, since replicas may be started first."""
         self._thread.start()
+        self._backlog.start()
         self._settled.wait()
         if self._fatal:
             raise self._fatal
+        self._learned.wait(FIRST_WAIT_SECONDS)
+        self._ready = True
 
     def close(self) -> None:
-        self._stopping.set()
-        self._settled.set()
+        for event in (self._stopping, self._settled, self._learned):
+            event.set()
         self._pool.close()
+        self._backlog.close()
         if self._thread.is_alive():
             self._thread.join(5 * _TICK_SECONDS)
 
@@ -105,10 +113,18 @@ class Replica:
     def withdraw_feedback(self, reference: str) -> Mark:
         return self._pool.run(partial(self._marks.withdraw, library=self.router.library, reference=reference))
 
+    def uses(self, mark: Mark) -> bool:
+        return self._serving is not None and self._serving.admitted.uses(mark)
+
+    @property
+    def _patience(self) -> float:
+        """Once there are answers, they must say promptly that the database is away."""
+        return PATIENCE if self._serving else LONG_PATIENCE
+
     def _follow(self) -> None:
         while not self._stopping.is_set():
             try:
-                with session(self._address, PATIENCE) as connection:
+                with session(self._address, self._patience) as connection:
                     self._listen(connection)
             except UnreachableError as error:
                 self._pool.lost(error)
@@ -127,7 +143,7 @@ class Replica:
                 self._problem = None
             except SkillSurfaceError as error:
                 self._failed(error)
-            connection.patience = PATIENCE
+            connection.patience = self._patience
             self._await_news(connection)
 
     def _await_news(self, connection: Connection) -> None:
@@ -135,23 +151,26 @@ class Replica:
         while time.monotonic() < due and not self._stopping.is_set():
             news = [note.payload for note in connection.notifies(timeout=_TICK_SECONDS, stop_after=1)]
             self._sweeper.sweep_if_due()
-            if connection.catalogue in news or self._pool.away:
+            if connection.catalogue in news or self._pool.away or self._relearn.is_set():
                 connection.execute("SELECT 1")  # finds out whether a server that a request lost is back
                 return
 
     def _refresh(self, connection: Connection) -> None:
+        if self._relearn.is_set():
+            self._relearn.clear()
+            self._outdated = True
         head = versions.current(connection)
-        connection.patience = _LOADING_PATIENCE
+        connection.patience = LONG_PATIENCE
         self._feedback.catch_up(connection)
         try:
             if head != self.version:
                 self._adopt(self._versions.read(connection, head))
         finally:  # even while a new version is refused, the old one goes on learning
-            if self._serving and self._serving.feedback_mark != self._feedback.mark:
+            if self._serving and (self._outdated or self._serving.feedback_mark != self._feedback.mark):
                 started = time.thread_time()
                 self._serve(self._serving.loaded)
-                # Under a stream of feedback, leave most of the time to requests.
-                self._stopping.wait(min(3 * (time.thread_time() - started), POLL_SECONDS))
+                # Under a stream of feedback, leave at least half of the time to requests.
+                self._stopping.wait(time.thread_time() - started)
 
     def _adopt(self, loaded: Loaded) -> None:
         if self._serving is None:
@@ -164,18 +183,22 @@ class Replica:
 
     def _serve(self, loaded: Loaded) -> None:
         library = loaded.index.corpus.library
+        examples = current_examples([*self._examples, *self._feedback.examples], library)
+        admitted = self._backlog.admit(examples, lambda: loaded.index.cache)
         router = Router(
             library,
             self._settings,
-            examples=current_examples([*self._examples, *self._feedback.examples], library),
+            examples=admitted.examples,
             chooser=self._chooser,
             harmful=loaded.harmful,
             index=loaded.index,
         )
-        warmed(router)
-        if self._pool.away:  # so it may have had to do without bodies or vectors
-            raise StoreError(AWAY)
-        self._serving = _Serving(loaded, self._feedback.mark, router)
+        with self._pool.patiently():
+            warmed(router)
+        self._serving = _Serving(loaded, self._feedback.mark, router, admitted)
+        self._outdated = False
+        if not admitted.waiting:
+            self._learned.set()
         self._sweeper.want()
 
     def _failed(self, error: Exception) -> None:

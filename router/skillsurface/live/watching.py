@@ -1,8 +1,9 @@
-"""Notice when anything changes under some folders."""
+"""Notice when anything changes under some folders, and when one of them goes, comes or is replaced."""
 
+import contextlib
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 
 log = logging.getLogger(__name__)
@@ -13,24 +14,51 @@ _LONGEST_BURST_MS = 1000
 _IDLE_MS = 500
 
 
-def watch_folders(roots: Sequence[Path], changed: Callable[[], None], stop: threading.Event) -> None:
-    """Call `changed` after each burst of changes, until `stop` is set or the system will not watch."""
+def watch_folders(
+    roots: Callable[[], Sequence[Path]], changed: Callable[[], None], stop: threading.Event
+) -> None:
+    """Call `changed` after each burst of changes, until `stop` is set."""
+    while not stop.is_set():
+        # The system watches a folder and not its path, so one that takes its place must be watched anew.
+        present = _identities(roots())
+        with contextlib.closing(_bursts(list(present), stop)) as bursts:
+            for count, paths in enumerate(bursts):
+                renewed = _identities(roots()) != present or not paths.isdisjoint(present)
+                if paths or renewed or count == 0:  # the first covers what happened before watching began
+                    changed()
+                if renewed:
+                    break
+
+
+def _bursts(roots: Sequence[Path], stop: threading.Event) -> Generator[set[Path], None, None]:
+    """The paths of each burst, and none twice a second, even where the system will not watch."""
     from watchfiles import watch
 
-    if not roots:  # an agent that has no skills yet
-        return
     try:
-        bursts = watch(
-            *roots,
-            debounce=_LONGEST_BURST_MS,
-            step=_QUIET_MS,
-            stop_event=stop,
-            rust_timeout=_IDLE_MS,
-            yield_on_timeout=True,
-            ignore_permission_denied=True,
-        )
-        for count, burst in enumerate(bursts):
-            if burst or count == 0:  # the first covers what happened before watching began
-                changed()
+        for burst in (
+            watch(
+                *roots,
+                debounce=_LONGEST_BURST_MS,
+                step=_QUIET_MS,
+                stop_event=stop,
+                rust_timeout=_IDLE_MS,
+                yield_on_timeout=True,
+                ignore_permission_denied=True,
+            )
+            if roots
+            else ()
+        ):
+            yield {Path(path) for _, path in burst}
     except (OSError, RuntimeError) as error:
         log.warning("The skill folders cannot be watched, so changes take longer to show: %s", error)
+    while not stop.wait(_IDLE_MS / 1000):
+        yield set()
+
+
+def _identities(roots: Sequence[Path]) -> dict[Path, tuple[int, int]]:
+    found = {}
+    for root in roots:
+        with contextlib.suppress(OSError):
+            state = root.stat()
+            found[root.absolute()] = (state.st_dev, state.st_ino)
+    return found

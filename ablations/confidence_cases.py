@@ -29,7 +29,7 @@ WRITTEN = Path(__file__).with_name("confidence_data")
 SEVEN = ("uipath", "nvidia", "triggers", "pm", "golang", "researcher", "dotnet")
 SETS = (*SEVEN, "metatool", "briefs")
 UNRELATED = "uipath"
-"""No case puts real messages to this library, except to test."""
+"""It gets all the real messages that need no skill, and the other sets a sample."""
 FOLDS = 4
 
 
@@ -116,10 +116,10 @@ def collect(data: Path, work: Path, encoder: Encoder | None) -> Iterator[Case]:
         library, cache = open_set(data, work, name), IndexCache.at(work / f"index-{name}", encoder)
         groups = {
             "own": messages,
-            "written talk": chance.sample(written_talk, 900 if name == "traffic" else 100),
+            "written talk": chance.sample(written_talk, 900 if name == "traffic" else 200),
         }
         if name != "traffic":
-            groups["talk"] = talk if name == UNRELATED else chance.sample(talk, 120)
+            groups["talk"] = talk if name == UNRELATED else chance.sample(talk, 200)
         if name in SEVEN and name != "triggers":  # the others are general, so a stranger's task may well fit
             groups["strangers"] = strangers(name, 15)
         yield from _route(name, library, cache, groups)
@@ -132,24 +132,25 @@ def collect(data: Path, work: Path, encoder: Encoder | None) -> Iterator[Case]:
                 + chance.sample(messages, 6)
                 + strangers(name, 1)
             )
-            mixed += chance.sample(written_talk, 8)
+            mixed += chance.sample(written_talk, 20)
             yield from _route(name, replace(library, skills=few), cache, {"few": mixed})
 
+    foreign = [m for m in written_talk if not m.text.isascii()] + strangers("golang", 30)
     crowd = open_set(data, work, "nvidia", distractors=True)
     groups = {
         "crowd": own["nvidia"],
         "crowd talk": chance.sample(talk, 150) + chance.sample(written_talk, 250),
     }
     yield from _route("nvidia", crowd, IndexCache.at(work / "index-crowd", encoder), groups)
-    yield from _written_cases(written, IndexCache.at(work / "index-written", encoder), chance)
+    yield from _written_cases(written, foreign, IndexCache.at(work / "index-written", encoder), chance)
 
 
-def _written_cases(messages: Sequence[Message], cache: IndexCache, chance: random.Random) -> Iterator[Case]:
+def _written_cases(messages: Sequence[Message], strangers: Sequence[Message], cache: IndexCache, chance: random.Random) -> Iterator[Case]:
     """On libraries of descriptions alone, each with one author's version of some intents."""
     versions: dict[str, list[dict[str, str]]] = {}
     for row in read_rows(WRITTEN / "skills.jsonl"):
         versions.setdefault(row["intent"], []).append(row)
-    for size in (2, 4, 6, 8, 8, 10, 10, 12, 15, 20, 30, 45, 60):
+    for size in (1, 1, 1, 1, 2, 2, 3, 4, 4, 6, 8, 8, 10, 10, 12, 15, 20, 30, 45, 60):
         chosen = {intent: chance.choice(versions[intent]) for intent in chance.sample(list(versions), size)}
         library = library_of(
             {row["name"]: (row["name"], row["description"], "") for row in chosen.values()}.values()
@@ -159,7 +160,7 @@ def _written_cases(messages: Sequence[Message], cache: IndexCache, chance: rando
             library = _with_triggers(
                 library, chosen, chance.sample(fitting, min(len(fitting) // 2, 8 * size))
             )
-        picked = chance.sample(fitting, min(70, len(fitting))) + chance.sample(messages, 70)
+        picked = chance.sample(fitting, min(70, len(fitting))) + chance.sample(messages, 60) + chance.sample(strangers, 25)
         named = [replace(m, gold=frozenset(chosen[g]["name"] for g in m.gold if g in chosen)) for m in picked]
         yield from _route("written", library, cache, {"written": named})
 

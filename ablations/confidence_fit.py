@@ -4,7 +4,8 @@
 
 DATA holds `routing/` and `traffic/`. A fold holds out whole routing sets and whole teams' traffic, from the
 intent classifiers as well as from the networks, so each figure is from messages and authors that the fit
-has not seen. Only the traffic's library is seen in every fold, with other teams' messages.
+has not seen. The libraries that traffic is put to have been seen, with other teams' messages, except in
+the figure for an unseen library.
 """
 
 import argparse
@@ -33,9 +34,9 @@ from skillsurface.retrieval.index.encoders import CachingEncoder
 from skillsurface.retrieval.selection import decide
 from skillsurface.settings import Settings
 
-NETWORKS, HIDDEN, EPOCHS, PENALTY = 3, 24, 15, 0.02
-THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-_KIND_WEIGHTS = {"strangers": 0.5, "few": 0.5, "written": 0.4, "written talk": 0.5}
+NETWORKS, HIDDEN, EPOCHS, PENALTY = 4, 24, 15, 0.02
+THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.33, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+_KIND_WEIGHTS = {"strangers": 0.4, "few": 0.5, "written": 0.4, "written talk": 0.5}
 _TRAFFIC_WEIGHT = 3
 
 Features = Mapping[str, Scores | float]
@@ -44,7 +45,7 @@ Judged = tuple[Case, Scores, NDArray[np.bool_]]
 
 
 def weight_of(case: Case) -> float:
-    if case.message.unsure or (case.kind, case.library) == ("talk", UNRELATED):
+    if case.message.unsure:
         return 0
     return (
         _TRAFFIC_WEIGHT
@@ -153,6 +154,7 @@ def report(judged: Sequence[Judged]) -> dict[str, Any]:
     return {
         "traffic": figures(traffic),
         f"traffic on {UNRELATED}": figures(of("talk", UNRELATED)),
+        "traffic on an unseen library": figures([row for row in of("talk") if row[0].message.fold == set_fold(row[0].library)]),
         "seven sets": {key: fmean(sets[name][key] for name in SEVEN) for key in sets["nvidia"]},
         "1 to 12 skills": figures(of("few")),
         "3,368 skills": figures(of("crowd,crowd talk")),

@@ -57,7 +57,7 @@ class Settings:
     overrides: Mapping[str, Override] = field(default_factory=dict)
     mode: Mode = "auto"
     budget: int | None = None
-    list_confidence: float = 0.25
+    list_confidence: float = 0.33
     inline_confidence: float = 0.75
     format: Format = "markdown"
     load_with: LoadWith = "command"

@@ -69,9 +69,8 @@ def test_bodies_and_triggers_count(router, task, skill):
 
 
 def test_a_disclaimer_counts_for_the_skill_that_it_names(router):
-    owner, named = router.retriever.explain(
-        "trimming video", [router.library.get(n) for n in ("photo-editor", "clip-lab")]
-    )
+    skills = [router.library.get(name) for name in ("photo-editor", "clip-lab")]
+    owner, named = map(router.retriever.search("trimming video", include=skills).evidence, skills)
     assert (owner.terms, owner.signals["referrals"]) == ({}, 0)
     assert named.signals["referrals"] > 0
 

@@ -17,7 +17,8 @@ Decision = Literal["selected", "nothing fits", "unlikely", "copy", "too many"]
 
 
 def chance_of_any(confidence: Scores) -> float:
-    return float(1 - np.prod(1 - confidence))
+    """Of the three likeliest, since many faint matches do not add up to a need."""
+    return float(1 - np.prod(1 - np.sort(confidence)[-3:]))
 
 
 def decide(

@@ -75,6 +75,8 @@ class Intents:
             ).clip(0, 1)
             served = np.sqrt(serves @ intents[:-1])
             found |= {"intent cosine": expected, "intent lag": expected - expected.max()}
+            commonness = cosines.max(axis=1)  # low for a product's own skills, which talk seldom means
+            found |= {"common skill": commonness, "common rivals": float(commonness.mean())}
             found |= {"intent served": served, "best intent served": float(served.max())}
         return found
 

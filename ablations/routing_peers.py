@@ -1,4 +1,4 @@
-"""The peers, each as a function from a task to the positions of its best skills.
+"""The peers, each as a function from a task to the positions and scores of its best skills.
 
 Both dense peers use the same int8 MiniLM as skillsurface, so that only the routing differs.
 """
@@ -18,7 +18,7 @@ from skillsurface.retrieval.index import Vector
 from skillsurface.settings import DEFAULT_ENCODER
 
 TOP = 5
-Rank = Callable[[str], list[int]]
+Rank = Callable[[str], list[tuple[int, float]]]
 
 
 def encode(text: str) -> Vector:
@@ -38,9 +38,10 @@ def with_bm25s(skills: Sequence[Text]) -> Rank:
     index = bm25s.BM25()
     index.index(bm25s.tokenize([" ".join(skill) for skill in skills], **options), show_progress=False)
 
-    def rank(task: str) -> list[int]:
+    def rank(task: str) -> list[tuple[int, float]]:
         query = bm25s.tokenize(task, return_ids=False, **options)
-        return list(index.retrieve(query, k=min(TOP, len(skills)), show_progress=False).documents[0])
+        found = index.retrieve(query, k=min(TOP, len(skills)), show_progress=False)
+        return list(zip(found.documents[0], found.scores[0], strict=True))
 
     return rank
 
@@ -48,7 +49,12 @@ def with_bm25s(skills: Sequence[Text]) -> Rank:
 def with_minilm(skills: Sequence[Text]) -> Rank:
     """The cosine with name and description."""
     vectors = np.stack([encode_once(summary(skill)) for skill in skills])
-    return lambda task: list(np.argsort(-(vectors @ encode_once(task)))[:TOP])
+
+    def rank(task: str) -> list[tuple[int, float]]:
+        cosines = vectors @ encode_once(task)
+        return [(position, cosines[position]) for position in np.argsort(-cosines)[:TOP]]
+
+    return rank
 
 
 def with_semantic_router(
@@ -71,7 +77,7 @@ def with_semantic_router(
         for position, skill in enumerate(skills)
     ]
     router = IndexedRouter(MiniLM(name=DEFAULT_ENCODER), routes, aggregation=aggregation)
-    return lambda task: [int(choice.name) for choice in router(task, limit=TOP) if choice.name]
+    return lambda task: [(int(choice.name), choice.similarity_score) for choice in router(task, limit=TOP) if choice.name]
 
 
 def with_skillgrep(skills: Sequence[Text]) -> Rank:
@@ -81,7 +87,7 @@ def with_skillgrep(skills: Sequence[Text]) -> Rank:
     entries = [
         Skill(str(n), skill.name, skill.description, "", Path(), Path()) for n, skill in enumerate(skills)
     ]
-    return lambda task: [int(skill.identifier) for _, skill in search(entries, task)[:TOP]]
+    return lambda task: [(int(skill.identifier), score) for score, skill in search(entries, task)[:TOP]]
 
 
 PEERS: dict[str, Callable[[Sequence[Text]], Rank]] = {

@@ -1,4 +1,4 @@
-"""Draw docs/images/routing.png from the accuracy and speed results.
+"""Draw routing.png and traffic.png in docs/images from the results.
 
 python ablations/routing_plot.py
 """
@@ -47,12 +47,28 @@ def draw_speed(axes: Any, speed: dict[str, Any]) -> None:
     axes.legend(frameon=False, fontsize=8, loc="upper left")
 
 
+def draw_traffic(axes: Any, ours: dict[str, Any], peers: dict[str, Any]) -> None:
+    for name, curve in ({"skillsurface": ours["curve"]} | peers).items():
+        points = ([row[key] for row in curve] for key in ("fires", "found"))
+        axes.plot(*points, color=COLOURS[name], label=name, linewidth=2.5 if name == "skillsurface" else 1.5)
+    default = ours["traffic"]["fires"], ours["traffic"]["found"]
+    axes.plot(*default, "o", color=COLOURS["skillsurface"])
+    axes.annotate("the default", default, xytext=(-8, 6), textcoords="offset points", ha="right")
+    axes.set(xlim=(0, 0.6), ylim=(0, 1), title="Real messages, as each router's threshold moves")
+    axes.set(xlabel="False fires: messages that need no skill and get one", ylabel="Found: a right skill is picked")
+    axes.legend(frameon=False, loc="lower right")
+
+
 def main() -> None:
     plt.rcParams.update({"axes.spines.top": False, "axes.spines.right": False, "font.size": 9})
     figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.6), width_ratios=(3, 2), layout="constrained")
     draw_accuracy(left, json.loads((HERE / "results/routing-accuracy.json").read_bytes()))
     draw_speed(right, json.loads((HERE / "results/routing-speed.json").read_bytes()))
     figure.savefig(HERE.parent / "docs/images/routing.png", dpi=130)
+    figure, axes = plt.subplots(figsize=(6, 3.6), layout="constrained")
+    ours, traffic = (json.loads((HERE / f"results/{name}.json").read_bytes()) for name in ("confidence", "traffic"))
+    draw_traffic(axes, ours["default"], traffic["peers"])
+    figure.savefig(HERE.parent / "docs/images/traffic.png", dpi=130)
 
 
 if __name__ == "__main__":

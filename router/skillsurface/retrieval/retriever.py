@@ -13,6 +13,7 @@ from skillsurface.retrieval.candidates import Candidates, retrieve
 from skillsurface.retrieval.confidence.model import ConfidenceReranker
 from skillsurface.retrieval.config import DEFAULT_CONFIG, RetrievalConfig
 from skillsurface.retrieval.index import Index
+from skillsurface.retrieval.language import language_notes
 from skillsurface.retrieval.learning import Fit, learn
 from skillsurface.retrieval.query import Query, read_query
 from skillsurface.retrieval.ranking import Example, Ranking
@@ -61,6 +62,8 @@ class Retriever:
             index, notes = self._by_words, (f"Routed by words alone. {error}",)
             candidates, example = self._for_every_need(index, request, count, corpus.numbers_of(include), fit)
         decisions = select(corpus, candidates, self._least, self.config.selection)
+        if "selected" not in decisions:
+            notes += language_notes(request.text, index.encoder)
         weights = self.config.final_weights
         return SearchResult(
             corpus, request.mask, candidates, decisions, weights, index.retrieval, notes, example

@@ -9,7 +9,8 @@ TASK = "do the usual Friday thing"
 def list_replace_and_take_back(client):
     for gold in ([], ["video-trim"]):
         assert client.post("/v1/feedback", json={"task": TASK, "gold": gold}).status_code == 200
-    eventually(lambda: selected(client, TASK) == ["video-trim"])
+    eventually(lambda: client.get("/v1/feedback").json()["feedback"][0]["in_use"])
+    assert selected(client, TASK) == ["video-trim"]
     (mark,) = client.get("/v1/feedback").json()["feedback"]
     assert (mark["prompt"], mark["skills"], mark["state"]) == (TASK, ["video-trim"], "used")
 

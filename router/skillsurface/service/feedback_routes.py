@@ -27,8 +27,12 @@ class Receipt(answers.Answer, Mark):
     replaced: Mark | None = Field(description="The earlier mark on the same task.")
 
 
+class Listed(Mark):
+    in_use: bool = Field(description="Whether routing has learned it yet.")
+
+
 class Marks(answers.Page):
-    feedback: list[Mark]
+    feedback: list[Listed]
 
 
 class Withdrawn(answers.Answer, Mark):
@@ -45,7 +49,10 @@ def feedback_routes(service: Service) -> APIRouter:
         def page(_: Router) -> dict[str, Any]:
             # What is unplaced may be another library's, and so is not for this server's clients.
             marks = [mark for mark in reversed(service.live.feedback()) if mark.placed]
-            return page_of("feedback", marks, offset, limit)
+            answer = page_of("feedback", marks, offset, limit)
+            for row, mark in zip(answer["feedback"], marks[offset:], strict=False):
+                row["in_use"] = service.live.uses(mark)
+            return answer
 
         return await service.answer(page, service.waiting)
 

@@ -145,7 +145,9 @@ def collect(data: Path, work: Path, encoder: Encoder | None) -> Iterator[Case]:
     yield from _written_cases(written, foreign, IndexCache.at(work / "index-written", encoder), chance)
 
 
-def _written_cases(messages: Sequence[Message], strangers: Sequence[Message], cache: IndexCache, chance: random.Random) -> Iterator[Case]:
+def _written_cases(
+    messages: Sequence[Message], strangers: Sequence[Message], cache: IndexCache, chance: random.Random
+) -> Iterator[Case]:
     """On libraries of descriptions alone, each with one author's version of some intents."""
     versions: dict[str, list[dict[str, str]]] = {}
     for row in read_rows(WRITTEN / "skills.jsonl"):
@@ -160,7 +162,11 @@ def _written_cases(messages: Sequence[Message], strangers: Sequence[Message], ca
             library = _with_triggers(
                 library, chosen, chance.sample(fitting, min(len(fitting) // 2, 8 * size))
             )
-        picked = chance.sample(fitting, min(70, len(fitting))) + chance.sample(messages, 60) + chance.sample(strangers, 25)
+        picked = (
+            chance.sample(fitting, min(70, len(fitting)))
+            + chance.sample(messages, 60)
+            + chance.sample(strangers, 25)
+        )
         named = [replace(m, gold=frozenset(chosen[g]["name"] for g in m.gold if g in chosen)) for m in picked]
         yield from _route("written", library, cache, {"written": named})
 

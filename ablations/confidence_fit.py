@@ -154,7 +154,9 @@ def report(judged: Sequence[Judged]) -> dict[str, Any]:
     return {
         "traffic": figures(traffic),
         f"traffic on {UNRELATED}": figures(of("talk", UNRELATED)),
-        "traffic on an unseen library": figures([row for row in of("talk") if row[0].message.fold == set_fold(row[0].library)]),
+        "traffic on an unseen library": figures(
+            [row for row in of("talk") if row[0].message.fold == set_fold(row[0].library)]
+        ),
         "seven sets": {key: fmean(sets[name][key] for name in SEVEN) for key in sets["nvidia"]},
         "1 to 12 skills": figures(of("few")),
         "3,368 skills": figures(of("crowd,crowd talk")),

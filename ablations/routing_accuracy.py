@@ -23,7 +23,10 @@ WITH_EXAMPLES = ("uipath", "metatool")
 
 
 def score_peer(dataset: Dataset, rank: Rank) -> dict[str, Any]:
-    return hit_rates(dataset, ((task, [position for position, _ in rank(task.prompt)]) for task in dataset.tasks if task.gold))
+    return hit_rates(
+        dataset,
+        ((task, [position for position, _ in rank(task.prompt)]) for task in dataset.tasks if task.gold),
+    )
 
 
 def compare(dataset: Dataset) -> dict[str, Any]:

@@ -77,7 +77,9 @@ def with_semantic_router(
         for position, skill in enumerate(skills)
     ]
     router = IndexedRouter(MiniLM(name=DEFAULT_ENCODER), routes, aggregation=aggregation)
-    return lambda task: [(int(choice.name), choice.similarity_score) for choice in router(task, limit=TOP) if choice.name]
+    return lambda task: [
+        (int(choice.name), choice.similarity_score) for choice in router(task, limit=TOP) if choice.name
+    ]
 
 
 def with_skillgrep(skills: Sequence[Text]) -> Rank:

@@ -55,7 +55,9 @@ def draw_traffic(axes: Any, ours: dict[str, Any], peers: dict[str, Any]) -> None
     axes.plot(*default, "o", color=COLOURS["skillsurface"])
     axes.annotate("the default", default, xytext=(-8, 6), textcoords="offset points", ha="right")
     axes.set(xlim=(0, 0.6), ylim=(0, 1), title="Real messages, as each router's threshold moves")
-    axes.set(xlabel="False fires: messages that need no skill and get one", ylabel="Found: a right skill is picked")
+    axes.set(
+        xlabel="False fires: messages that need no skill and get one", ylabel="Found: a right skill is picked"
+    )
     axes.legend(frameon=False, loc="lower right")
 
 
@@ -66,7 +68,9 @@ def main() -> None:
     draw_speed(right, json.loads((HERE / "results/routing-speed.json").read_bytes()))
     figure.savefig(HERE.parent / "docs/images/routing.png", dpi=130)
     figure, axes = plt.subplots(figsize=(6, 3.6), layout="constrained")
-    ours, traffic = (json.loads((HERE / f"results/{name}.json").read_bytes()) for name in ("confidence", "traffic"))
+    ours, traffic = (
+        json.loads((HERE / f"results/{name}.json").read_bytes()) for name in ("confidence", "traffic")
+    )
     draw_traffic(axes, ours["default"], traffic["peers"])
     figure.savefig(HERE.parent / "docs/images/traffic.png", dpi=130)
 

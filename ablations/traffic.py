@@ -23,15 +23,22 @@ from skillsurface.retrieval.config import DEFAULT_CONFIG
 
 def score(router: Router, messages: Sequence[Message]) -> dict[str, float | str]:
     prompts = [(message, router.prompt(message.text)) for message in messages]
-    inlined = [(m, {shown.id for shown in prompt.skills if shown.surface == "inline"}) for m, prompt in prompts]
+    inlined = [
+        (m, {shown.id for shown in prompt.skills if shown.surface == "inline"}) for m, prompt in prompts
+    ]
     return {
         "fires": fmean(bool(prompt.selected) for m, prompt in prompts if not m.gold and not m.unsure),
-        "found": fmean(not m.gold.isdisjoint(prompt.selected) for m, prompt in prompts if m.gold and not m.unsure),
+        "found": fmean(
+            not m.gold.isdisjoint(prompt.selected) for m, prompt in prompts if m.gold and not m.unsure
+        ),
         "inline": fmean(bool(m.gold & ids) for m, ids in inlined if m.gold and not m.unsure),
         "inline_precision": fmean(id_ in m.gold for m, ids in inlined for id_ in ids),
         "turn": fmean(prompt.tokens.turn for _, prompt in prompts),
         "system": router.prompt().tokens.system,
-        **{f"system, {mode}": router.prompt(mode=mode).tokens.system for mode in ("names", "all-off", "all-on")},
+        **{
+            f"system, {mode}": router.prompt(mode=mode).tokens.system
+            for mode in ("names", "all-off", "all-on")
+        },
         "counter": router.counter.name,
     }
 
@@ -66,8 +73,13 @@ def main() -> None:
     root = write_library(args.work / f"traffic-{len(skills)}" / "skills", skills)
     sure = [message for message in messages if not message.unsure]
     # semantic-router, with one utterance a skill, ranks exactly as MiniLM does.
-    peers = {name: curve(build(skills), skills, sure) for name, build in PEERS.items() if name != "semantic-router"}
-    save(args.out, {"skillsurface": score(Dataset(root, skills, len(skills), ()).router(), messages), "peers": peers})
+    peers = {
+        name: curve(build(skills), skills, sure) for name, build in PEERS.items() if name != "semantic-router"
+    }
+    save(
+        args.out,
+        {"skillsurface": score(Dataset(root, skills, len(skills), ()).router(), messages), "peers": peers},
+    )
 
 
 if __name__ == "__main__":

@@ -20,7 +20,9 @@ CODER = {
 
 
 def coder(**keywords):
-    skills = [{"name": name, "description": text, "body": "Follow the steps."} for name, text in CODER.items()]
+    skills = [
+        {"name": name, "description": text, "body": "Follow the steps."} for name, text in CODER.items()
+    ]
     return Router.from_skills(skills, **keywords)
 
 
@@ -42,7 +44,9 @@ def test_a_request_selects_its_skill(router, message, skill):
 
 
 def test_a_symptom_finds_the_skill_that_shares_no_word_with_it():
-    assert coder().route("the basket page goes blank and crashes when I press pay").selected[0] == "root-cause"
+    assert (
+        coder().route("the basket page goes blank and crashes when I press pay").selected[0] == "root-cause"
+    )
 
 
 @pytest.mark.parametrize(

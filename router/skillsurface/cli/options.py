@@ -41,7 +41,8 @@ Budget = Annotated[
 ]
 Examples = Annotated[Path | None, Option("--examples", metavar="FILE", help="Labelled tasks to learn from.")]
 Encoder = Annotated[
-    str | None, Option("--encoder", metavar="MODEL", help="An embedding model's name or folder, multilingual or none.")
+    str | None,
+    Option("--encoder", metavar="MODEL", help="An embedding model's name or folder, multilingual or none."),
 ]
 Counter = Annotated[
     str | None,

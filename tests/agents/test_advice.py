@@ -1,6 +1,7 @@
 """What the hook says, and its HTTP route."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 from skillsurface import Router
 from skillsurface.exposure import load_counter
-from skillsurface.exposure.hook import MAX_NAMES_BYTES, names_context, suggested_names
+from skillsurface.exposure.hook import MAX_NAMES_BYTES, Card, hook_context, names_context, suggested_names
 from skillsurface.hook import conversations
 from skillsurface.hook.advice import advise
 from skillsurface.hook.conversations import History, Note
@@ -103,6 +104,12 @@ def test_an_agent_is_pointed_at_its_own_way_and_gets_no_rivals(home, agent, root
 def test_a_skill_that_the_model_may_not_invoke_is_pointed_at_by_its_file(home):
     write_skill(home / ".claude/skills", "deploy", keys="disable-model-invocation: true")
     assert told_agent("claude", "Now /skills:deploy").endswith("SKILL.md")
+
+
+def test_an_unlikely_pick_gets_a_shorter_description():
+    library = library_of([("long", "x" * 999, "")])
+    texts = [hook_context(library, [Card(library.skills[0], confidence=c)])[0] for c in (0.2, 0.9)]
+    assert [len(re.search("(x+)…", text)[1]) for text in texts] == [150, 400]
 
 
 def test_a_skills_text_stays_text(tmp_path):

@@ -119,6 +119,7 @@ def test_the_http_hook_replaces_the_command_and_holds_no_token(tmp_path, monkeyp
         (["--skills", "missing"], "does not exist"),
         (["opencode"], "skillsurface mcp"),
         (["gemini", "--trim"], "no setting that shortens"),
+        (["codex", "--trim", "--file", ".codex/hooks.json"], "Leave out --file"),
         (["codex", "--trim", "--demo"], "Codex's own skills"),
     ],
 )

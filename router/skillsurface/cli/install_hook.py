@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from skillsurface.audit.host_lists import list_counter
 from skillsurface.cli import options
 from skillsurface.cli.hook import Bodies, Idle, Timeout
 from skillsurface.cli.output import tell, tell_skipped
@@ -60,8 +61,8 @@ def install_hook(
     path = file or host.hooks_file or host.settings_file
     if remove:
         return _remove(host, path)
-    if trim and host.agent not in TRIMS:
-        raise InputError(f"{host.title} has no setting that shortens its list. Leave out --trim.")
+    if trim:
+        _check_trim(host, path)
     if url is None:
         settings = _load_settings(host, skills, skills_of, demo, examples, encoder, trim=trim)
         library = _checked_library(settings)
@@ -91,6 +92,14 @@ def _open_host(name: str) -> Host:
     if name.lower() not in _AGENTS:
         raise InputError(f"Unknown agent {name!r}; use claude, codex or gemini.{did_you_mean(name, _AGENTS)}")
     return open_host(_AGENTS[name.lower()])
+
+
+def _check_trim(host: Host, path: Path) -> None:
+    if host.agent not in TRIMS:
+        raise InputError(f"{host.title} has no setting that shortens its list. Leave out --trim.")
+    # The hook would not see a trim elsewhere, and so would not give the names.
+    if host.agent == "codex" and path.absolute().parent != host.home:
+        raise InputError(f"--trim changes {host.settings_file}, for every project. Leave out --file.")
 
 
 def _load_settings(
@@ -154,7 +163,7 @@ def _library_flags(settings: Settings, demo: bool, *, own_examples: bool) -> lis
 def _tell_saving(settings: Settings, library: Library) -> None:
     assert settings.skills_of
     host = open_host(settings.skills_of, settings.folder)
-    before, after = list_costs(host, library, open_counter(settings).count)
+    before, after = list_costs(host, library, list_counter(open_counter(settings)))
     tell(f"{host.title}'s list of skills: about {before:,} tokens before --trim, and {after:,} after.")
     if after >= before:
         tell("warning: So it saves nothing in this project.")

@@ -18,6 +18,8 @@ MAX_NAMES_BYTES = 22_000
 """As much as Codex allows its own list."""
 
 _DESCRIPTION_LENGTHS = (400, 100)
+_UNLIKELY_LENGTH = 150
+"""For a pick that is more likely wrong than right. Most are, and each stays for the whole conversation."""
 _SUGGESTED = "These skills may fit this request."
 _ASKED_FOR = "The request names these skills. Follow them"
 _HEADINGS = {  # by whether the request names them, and whether any must be read from its file
@@ -41,6 +43,7 @@ class Card:
     skill: Skill
     call: str | None = None
     """The agent's own tool call that loads it. Without one, the model reads its file."""
+    confidence: float = 1.0
     named: bool = False
     body: bool = False
     """Whether its body goes in too, if it fits whole."""
@@ -97,6 +100,7 @@ def _names(folders: Mapping[str, Sequence[str]], most: int) -> str:
 
 def _brief(card: Card, length: int) -> str:
     description = card.skill.description
+    length = length if card.confidence >= 0.5 else min(length, _UNLIKELY_LENGTH)
     clipped = description if len(description) <= length else f"{description[:length]}…"
     return _defused(f"### {card.skill.id}\nDescription: {clipped}\n{_way_to_load(card)}")
 

@@ -39,10 +39,11 @@ def advise(
     selected = tuple(skill.id for skill in request.named)
     if not (request.invoked or (native and native.invoked(prompt))):  # the user has chosen, so no rivals
         understood, ranking = router.search(request, top=MAX_MENTIONS, history=history)
-        bar = router.settings.inline_confidence
-        sure = {match.id for match in ranking.ranked if bodies and match.confidence >= bar}
+        confidence = {match.id: match.confidence for match in ranking.ranked}
         picks = [router.library.get(pick) for pick in ranking.selected if pick not in selected]
-        cards += [Card(s, call(s), body=s.id in sure) for s in note.unseen(picks)]
+        for skill in note.unseen(picks):
+            is_sure = confidence[skill.id] >= router.settings.inline_confidence
+            cards.append(Card(skill, call(skill), confidence[skill.id], body=bodies and is_sure))
         request, selected = understood, ranking.selected
     text, given = hook_context(router.library, cards)
     note.add(given)

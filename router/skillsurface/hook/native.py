@@ -52,7 +52,7 @@ class NativeSkills:
         host = self._host
         if self._settings.skills_of == host.agent:
             return self._library
-        version = (self._library.version, stamps([*host.settings_files, *(r.path for r in host.roots)]))
+        version = (self._library.version, stamps([*host.settings_files, host.home / "skills"]))
         return _agents_library(host.agent, host.folder, self._settings.cache, version)
 
 

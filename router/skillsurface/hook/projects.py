@@ -5,11 +5,13 @@ import threading
 import time
 from concurrent.futures import Future, wait
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from skillsurface.errors import SkillSurfaceError
 from skillsurface.hook.files import stamps
-from skillsurface.hosts import open_host
+from skillsurface.hosts import Host, open_host
 from skillsurface.live import Live, open_live
 from skillsurface.settings import DEFAULT_ENCODER, Agent, Settings
 
@@ -40,11 +42,12 @@ class Project:
 
     @property
     def busy(self) -> bool:
-        """Whether it is still indexing, and getting somewhere."""
+        """Whether it is still indexing or learning, and getting somewhere."""
         if self._opener.is_alive() or self.failed:
             return not self.failed
         live = self._indexed.result()
-        return live.router.retriever.index.retrieval == "partial" and not live.status.notes
+        unfinished = live.router.retriever.index.retrieval == "partial" or live.status.learning > 0
+        return unfinished and not live.status.notes
 
     def close(self) -> None:
         def close() -> None:
@@ -79,9 +82,10 @@ class Projects:
         downloading = self._download is not None and self._download.is_alive()
         return downloading or any(project.busy for project in list(self._open.values()))
 
-    def get(self, settings: Settings) -> Project:
+    def get(self, settings: Settings, *, afresh: bool = False) -> Project:
+        """With `afresh` it looks for the agent's plugins again, as the agent does when it starts."""
         with self._lock:
-            settings, setup = _widest(self._without_missing_model(settings))
+            settings, setup = _widest(self._without_missing_model(settings), afresh=afresh)
             project = self._open.pop(repr(settings), None)
             if project and (project.failed or project.setup != setup):
                 project.close()
@@ -104,7 +108,7 @@ class Projects:
         return replace(settings, encoder=encoders.NO_ENCODER)
 
 
-def _widest(settings: Settings) -> tuple[Settings, object]:
+def _widest(settings: Settings, *, afresh: bool) -> tuple[Settings, object]:
     """The settings with the outermost folder that has the same skills, so that folders share a library.
 
     Also what an open library would notice late or never. It follows skills and feedback by itself.
@@ -112,12 +116,30 @@ def _widest(settings: Settings) -> tuple[Settings, object]:
     examples = stamps([settings.examples] if settings.examples else [])
     if not (settings.skills_of and settings.folder):
         return settings, (list(map(os.path.isdir, settings.skills)), examples)
-    agent, view = settings.skills_of, _view(settings.skills_of, settings.folder)
-    wider = (None, *reversed(settings.folder.parents))
-    folder = next((folder for folder in wider if _view(agent, folder) == view), settings.folder)
-    return replace(settings, folder=folder), (view, examples)
+    survey = _survey(settings.skills_of, settings.folder)
+    if afresh or survey.stamps != stamps(survey.paths):
+        _survey.cache_clear()
+        survey = _survey(settings.skills_of, settings.folder)
+    return replace(settings, folder=survey.folder), (survey.view, examples)
 
 
-def _view(agent: Agent, folder: Path | None) -> object:
+class _Survey(NamedTuple):
+    folder: Path | None
+    view: object
+    paths: list[Path]
+    stamps: object
+
+
+@lru_cache(64)
+def _survey(agent: Agent, folder: Path) -> _Survey:
+    """Kept while the agent's settings and roots are untouched, since to find plugins can take a search."""
     host = open_host(agent, folder)
+    paths = [*host.settings_files, *(root.path for root in host.roots)]
+    before, view = stamps(paths), _view(host)
+    wider = (None, *reversed(folder.parents))
+    widest = next((each for each in wider if _view(open_host(agent, each)) == view), folder)
+    return _Survey(widest, view, paths, before)
+
+
+def _view(host: Host) -> object:
     return list(dict.fromkeys(root for root in host.roots if os.path.isdir(root.path))), host.settings

@@ -8,7 +8,7 @@ from skillsurface.errors import InputError, SettingsError
 from skillsurface.hook import runs
 from skillsurface.hook.advice import advise
 from skillsurface.hook.conversations import History, Note
-from skillsurface.hook.events import SUBAGENT_START, Event
+from skillsurface.hook.events import SESSION_START, SUBAGENT_START, Event
 from skillsurface.hook.flags import Flags
 from skillsurface.hook.native import NativeSkills
 from skillsurface.hook.projects import Projects
@@ -49,7 +49,8 @@ class Responder:
     def _context(
         self, flags: Flags, event: Event, settings: Settings, note: Note
     ) -> tuple[str, Sequence[str]]:
-        project = self._projects.get(settings)  # at the start of a session too, ready for the first prompt
+        # At the start of a session too, so that it is ready for the first prompt.
+        project = self._projects.get(settings, afresh=event.name == SESSION_START)
         host = open_host(settings.skills_of or event.sender, flags.folder / (event.folder or ""))
         owes_names = settings.skills_of and event.takes_context and lists_nothing(host)
         if event.prompt is None and not owes_names:

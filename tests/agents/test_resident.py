@@ -11,8 +11,11 @@ from pathlib import Path
 import pytest
 
 import skillsurface
+from skillsurface import Router
 from skillsurface.cli.app import run
 from skillsurface.hook import address
+from skillsurface.settings import load_settings
+from skillsurface.tasks import taught
 from support.folders import write_file, write_kitchen, write_skill
 from support.hosts_hook import address_files, hook, is_running, residents
 from support.serving import eventually
@@ -24,7 +27,7 @@ def answers(kitchen, *flags, **options):
     return "wine-pairing" in hook("--skills", kitchen, *flags, **options)[0]
 
 
-def test_one_process_follows_edits_and_feedback_from_any_project(home, tmp_path, monkeypatch):
+def test_one_process_follows_edits_teaching_and_any_projects_feedback(home, tmp_path, monkeypatch):
     root = write_kitchen(home / ".claude/skills")
 
     def told(prompt):
@@ -40,6 +43,12 @@ def test_one_process_follows_edits_and_feedback_from_any_project(home, tmp_path,
     assert run(["feedback", task, "--skill", "proof-timer", "--skills-of", "claude"]) == 0
     monkeypatch.chdir(tmp_path)
     eventually(lambda: "proof-timer" in told(task))
+    task, skill = "Get me ready for the supermarket", Router.load(root).library.get("brine-ratio")
+    assert "brine-ratio" not in told(task)
+    prompts = (task, f"{task} today", f"Please: {task}")
+    batch = taught.Batch(taught.SKILL, (skill.name,), taught.summary_hash(skill), prompts=prompts)
+    taught.append_batch(taught.taught_path(load_settings()), batch)
+    eventually(lambda: "brine-ratio" in told(task))
     assert residents() == [process]
 
 

@@ -12,6 +12,7 @@ import pytest
 import watchfiles
 
 from skillsurface.errors import InputError
+from skillsurface.library.folders import Walk
 from skillsurface.live import backlog, open_live
 from skillsurface.live import folders as reload
 from skillsurface.retrieval.index import IndexCache
@@ -93,6 +94,19 @@ def test_a_vanished_root_is_served_from_memory_and_says_so(live, root, monkeypat
         away.rename(root)
         eventually(lambda: "brine" in ids(live))
         assert client.get("/readyz").json()["status"] == "ready"
+
+
+def test_a_root_that_goes_while_it_is_read_is_not_served_as_empty(live, root, monkeypatch):
+    folders = Walk.skill_folders
+
+    def gone_first(*arguments):
+        root.rename(root.with_name("away"))
+        return folders(*arguments)
+
+    monkeypatch.setattr(Walk, "skill_folders", gone_first)
+    live.start()
+    assert "last good library" in eventually(lambda: live.status.notes)[0]
+    assert ids(live) == set(IDS)
 
 
 @pytest.mark.parametrize("noticed", [True, False])

@@ -13,7 +13,7 @@ from skillsurface.library import FolderLoader, Library, skill_roots
 from skillsurface.live import Status, warmed
 from skillsurface.live.backlog import FIRST_WAIT_SECONDS, Admitted, Backlog
 from skillsurface.live.memory import Sweeper
-from skillsurface.live.watching import watch_folders
+from skillsurface.live.watching import identities, watch_folders
 from skillsurface.retrieval.index import Index, IndexCache
 from skillsurface.retrieval.ranking import Example
 from skillsurface.router import Router, open_chooser
@@ -176,7 +176,10 @@ class LiveFolders:
         started = time.thread_time()
         try:
             self._roots = skill_roots(self._settings)
-            return self._loader.load().with_overrides(self._settings.overrides)
+            present, library = identities(self._roots), self._loader.load()
+            if identities(self._roots) != present:  # a root that goes while it is read only seems empty
+                library = self._loader.load()
+            return library.with_overrides(self._settings.overrides)
         finally:
             soonest, latest = _POLL_SECONDS
             pause = (time.thread_time() - started) / _POLL_SHARE

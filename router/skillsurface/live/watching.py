@@ -20,10 +20,10 @@ def watch_folders(
     """Call `changed` after each burst of changes, until `stop` is set."""
     while not stop.is_set():
         # The system watches a folder and not its path, so one that takes its place must be watched anew.
-        present = _identities(roots())
+        present = identities(roots())
         with contextlib.closing(_bursts(list(present), stop)) as bursts:
             for count, paths in enumerate(bursts):
-                renewed = _identities(roots()) != present or not paths.isdisjoint(present)
+                renewed = identities(roots()) != present or not paths.isdisjoint(present)
                 if paths or renewed or count == 0:  # the first covers what happened before watching began
                     changed()
                 if renewed:
@@ -55,7 +55,8 @@ def _bursts(roots: Sequence[Path], stop: threading.Event) -> Generator[set[Path]
         yield set()
 
 
-def _identities(roots: Sequence[Path]) -> dict[Path, tuple[int, int]]:
+def identities(roots: Sequence[Path]) -> dict[Path, tuple[int, int]]:
+    """Which folder is at each root that has one."""
     found = {}
     for root in roots:
         with contextlib.suppress(OSError):

@@ -184,7 +184,7 @@ def tabulate(trial: Trial) -> Table:
             target = np.append(right / max(1, right.sum()), not right.any())
             weight = 1 if task.gold else NO_SKILL_WEIGHTS[bool(prediction.taught.counts[NONE])]
             targets.append(target * weight * (HALVED_WEIGHT if trial.set in HALVED else 1))
-    stacked = (np.concatenate(rows) for rows in (features, offsets, targets))
+    stacked = np.concatenate(features), np.concatenate(offsets), np.concatenate(targets)
     return Table(trial.set, list(options.features), *stacked, list(map(len, targets)))
 
 

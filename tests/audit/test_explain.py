@@ -5,7 +5,7 @@ import pytest
 
 from skillsurface.audit.explain import explain
 from skillsurface.audit.words import under
-from skillsurface.retrieval.ranking import Example
+from skillsurface.retrieval.ranking import Example, GeneratedExample
 from skillsurface.retrieval.retriever import Retriever
 from skillsurface.router import Router
 from support.folders import KITCHEN, write_file, write_skill
@@ -160,11 +160,18 @@ def test_the_users_own_feedback(cli, why):
     cli("feedback", WINE, "--none")
     answer = why(WINE, "wine-pairing")
     assert (answer["stage"], answer["cause"]) == ("below-threshold", "feedback")
+    assert f'"{WINE}", is marked as needing no skill' in answer["message"]
     assert "Otherwise wine-pairing would be" in cli("explain", WINE).out
 
     cli("feedback", WINE, "--skill", "brine-ratio")
+    assert "marked as needing brine-ratio" in why(WINE, "wine-pairing")["message"]
     assert "It is selected because of your feedback" in why(WINE, "brine-ratio")["message"]
     assert why(WINE, "proof-timer")["cause"] == "outranked"
+
+
+def test_taught_examples(root):
+    router = Router.load(root, examples=[GeneratedExample(f"{WINE} {n}", ("brine-ratio",)) for n in range(8)])
+    assert explain(router, WINE, "wine-pairing").cause == "taught"
 
 
 def test_nothing_is_said_of_skills_that_are_not_allowed(root):

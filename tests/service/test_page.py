@@ -1,9 +1,10 @@
 import contextlib
 import shutil
+import threading
 
 import pytest
 
-from skillsurface.live import open_live
+from skillsurface.live import folders, open_live
 from skillsurface.service.app import create_app
 from skillsurface.service.guards import Access
 from skillsurface.service.state import Service
@@ -235,6 +236,19 @@ def test_it_comes_back_by_itself_once_the_server_does(page, client):
     expect(page.get_by_role("alert")).to_be_hidden()
 
 
+def test_the_picks_change_however_long_learning_takes(page, client, marks, monkeypatch):
+    visit(page, client)
+    learned, warmed = threading.Event(), folders.warmed
+    monkeypatch.setattr(folders, "warmed", lambda router: learned.wait(30) and warmed(router))
+    act_on(page, INVOICE, "Mark right")
+    expect(page.locator("#mark .chip")).to_have_text("learning…")
+    page.wait_for_timeout(1200)
+    expect(picks(page)).to_have_text(["video-trim"])
+    learned.set()
+    expect(page.locator("#mark .chip")).to_have_text("in use")
+    assert picks(page).first.text_content() == INVOICE
+
+
 def test_marks_are_seen_replaced_aloud_and_undone(page, client, marks):
     visit(page, client)
     act_on(page, INVOICE, "Mark right")
@@ -270,7 +284,7 @@ def test_why_blames_the_users_own_mark(page, client, marks):
     press(page, "Mark as needing no skill")
     expect(page.locator("#verdict")).to_have_text("No skill fits this task.")
     act_on(page, "video-trim", "Why?")
-    expect(page.get_by_role("dialog")).to_contain_text("because of your feedback")
+    expect(page.get_by_role("dialog")).to_contain_text(f'"{TRIM}", is marked as needing no skill')
 
 
 def test_a_token_is_only_ever_typed_into_its_own_box(page, live, client):

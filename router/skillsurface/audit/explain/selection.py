@@ -7,10 +7,11 @@ from skillsurface.audit.explain.exposure import exposure, seen
 from skillsurface.audit.explain.routed import Routed
 from skillsurface.audit.explain.values import Cause, Explanation, SkillScore, Stage
 from skillsurface.audit.finding import counted
-from skillsurface.audit.words import under
+from skillsurface.audit.words import excerpt, under
 from skillsurface.library import Skill
 from skillsurface.library.set_aside import why_set_aside
 from skillsurface.request import COMMAND
+from skillsurface.retrieval.ranking import GeneratedExample
 from skillsurface.router import DEFAULT_TOP
 
 _MAX_RIVALS = 3
@@ -126,6 +127,10 @@ def _passed(routed: Routed, skill: Skill, own: SkillScore, rivals: tuple[SkillSc
             f"{skill.id} is not selected, because of {_examples(routed)}. "
             f"Its confidence goes from {untaught.evidence(skill).confidence:.2f} to {own.confidence:.2f}."
         )
+        if isinstance(routed.result.example, GeneratedExample):
+            return stopped(
+                message, "Mark it right for this task. Your marks outweigh a model's examples.", "taught"
+            )
         return stopped(message, "Take that mark back, or mark this skill right for this task.", "feedback")
     if decision == "nothing fits":
         return stopped(
@@ -165,4 +170,14 @@ def _twins(routed: Routed, skill: Skill) -> str:
 
 
 def _examples(routed: Routed) -> str:
-    return "your feedback or examples"
+    """A caller who is allowed only some skills must not learn of the others, so no example is quoted."""
+    example = routed.result.example
+    source = (
+        "examples that a model wrote"
+        if isinstance(example, GeneratedExample)
+        else "your feedback or examples"
+    )
+    if example is None or routed.request.mask.allowed is not None:
+        return source
+    label = ", ".join(sorted(routed.router.library.ids_of(example.gold))) if example.gold else "no skill"
+    return f"{source}: the nearest, {excerpt(example.prompt)}, is marked as needing {label}"

@@ -2,7 +2,7 @@
 
 const MARK_ROWS = 20;
 
-const isLearning = (mark) => mark.state === "used" && mark.in_use === false;
+const isLearning = (mark) => mark.state === "used" && !mark.in_use;
 const markedIds = (mark) => (mark.skills.length ? mark.skills : mark.gold);
 const markLabel = (mark) => (mark.gold.length ? idList(markedIds(mark)) : "no skill");
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from skillsurface.evaluation import cluster_interval, paired_difference
-from skillsurface.evaluation.statistics import sign_test
+from skillsurface.evaluation.statistics import sign_test, student_bound
 
 
 def by_task(rows):
@@ -77,3 +77,8 @@ def test_the_interval_of_a_difference_is_students_at_any_size(size):
     ours = paired_difference(by_task(gaps), by_task([0.0] * size))
     theirs = stats.ttest_1samp(gaps, 0).confidence_interval()
     assert ours.high - ours.low == pytest.approx(theirs.high - theirs.low, rel=1e-5)
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 3, 4, 5, 30, 65, 1001])
+def test_students_bound_is_scipys(freedom):
+    assert student_bound(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-8)

@@ -2,5 +2,6 @@
 
 from skillsurface.evaluation.lock import lock_folder
 from skillsurface.evaluation.loop import located, run_suite
+from skillsurface.evaluation.revision import FIRST_ROUTING, ROUTING
 from skillsurface.evaluation.scoring import Outcome, TaskResult, outcome_of, route_suite
 from skillsurface.evaluation.statistics import Difference, Interval, cluster_interval, paired_difference

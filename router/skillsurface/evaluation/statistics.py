@@ -93,6 +93,25 @@ def sign_test(wins: int, losses: int) -> float:
     return min(1.0, 2 * tail / (1 << total))
 
 
+def student_bound(freedom: int) -> float:
+    """The t that 95% of Student's distribution lies within, by bisection on the angle atan(t / √freedom)."""
+    low, high = 0.0, math.pi / 2
+    for _ in range(60):
+        angle = (low + high) / 2
+        low, high = (angle, high) if _student_share(angle, freedom) < CONFIDENCE else (low, angle)
+    return math.sqrt(freedom) * math.tan(low)
+
+
+def _student_share(angle: float, freedom: int) -> float:
+    """The finite series for whole degrees of freedom (Abramowitz and Stegun, 26.7.3 and 26.7.4)."""
+    odd, cosine = freedom % 2, math.cos(angle)
+    term, total = cosine**odd, 0.0
+    for power in range(odd, freedom - 1, 2):
+        total += term
+        term *= cosine**2 * (power + 1) / (power + 2)
+    return (angle + math.sin(angle) * total) * 2 / math.pi if odd else math.sin(angle) * total
+
+
 def _means(scores: Scores) -> dict[str, float]:
     return {task: fmean(trials) for task, trials in scores.items() if trials}
 
@@ -103,13 +122,11 @@ def _unseen_share(size: int) -> float:
 
 
 def _difference_interval(gaps: list[float]) -> tuple[float, float]:
-    from scipy.special import stdtrit
-
     size, mean = len(gaps), fmean(gaps)
     if size < 2:
         return -1.0, 1.0
     if max(gaps) - min(gaps) < 1e-12:
         unseen = _unseen_share(size)
         return mean * (1 - unseen) - unseen, mean * (1 - unseen) + unseen
-    margin = float(stdtrit(size - 1, 1 - _ALPHA / 2)) * math.sqrt(variance(gaps) / size)
+    margin = student_bound(size - 1) * math.sqrt(variance(gaps) / size)
     return max(-1.0, mean - margin), min(1.0, mean + margin)

@@ -1,7 +1,11 @@
 """`apply` and `transfer`: how evolved skills reach the user's library, and are kept from models they hurt."""
 
+import errno
 import json
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -61,6 +65,65 @@ def test_a_new_skill_is_applied_and_undone(world):
     assert RULE in (world.skills / "capitals/SKILL.md").read_text()
     world.command("apply", world.out, "--undo", "--yes")
     assert not (world.skills / "capitals").exists()
+
+
+KILLED_BEFORE_THE_SECOND_FILE = """
+import os
+from skillsurface.cli.main import main
+replace = os.replace
+os.replace = lambda draft, path: os._exit(9) if "labels" in str(path) else replace(draft, path)
+main()
+"""
+
+
+@pytest.fixture
+def two_changes(world):
+    """`capitals` is new, and `labels` is edited."""
+    about = {"description": "Print the label for a shelf.", "summary": "New.", "patterns": ["lower-case"]}
+    world.evolve(call("create_skill", name="capitals", body=RULE, **about))
+    edited = world.rounds[0] | {"number": 2, "skill": "labels", "file": "labels-v2/SKILL.md"}
+    world.copy.write_text(f"{LABELS}More.\n")
+    with (world.out / "rounds.jsonl").open("a") as file:
+        file.write(f"{json.dumps(edited)}\n")
+
+
+@pytest.mark.parametrize("again", [True, False])
+def test_a_killed_apply_takes_one_undo_and_leaves_nothing(world, two_changes, again):
+    before = contents(world.skills)
+    command = [sys.executable, "-c", KILLED_BEFORE_THE_SECOND_FILE, "apply", world.out, "--yes"]
+    assert subprocess.run(command, capture_output=True, check=False).returncode == 9
+    assert len(contents(world.skills)) == 3
+    if again:
+        assert world.command("apply", world.out, "--yes") == 0
+        assert len(contents(world.skills)) == 2 and "More." in world.source.read_text()
+    assert world.command("apply", world.out, "--undo", "--yes") == 0
+    assert contents(world.skills) == before
+    assert world.command("apply", world.out, "--undo", "--yes") == 2
+
+
+def test_a_full_disk_names_the_file_and_leaves_it_whole(world, monkeypatch):
+    def fill(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    world.evolve(patch())
+    monkeypatch.setattr(os, "replace", fill)
+    assert world.command("apply", world.out, "--yes") == 2 and str(world.source) in world.stderr
+    assert contents(world.skills) == {Path("labels-v2/SKILL.md"): LABELS.encode()}
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_nothing_is_written_into_a_plugins_cache(world, tmp_path, linked):
+    cache = tmp_path / "home/plugins/cache/shop/tools/1.0.0/skills"
+    shutil.move(world.skills, cache)
+    if linked and os.name == "posix":
+        world.skills.symlink_to(cache)
+    else:
+        world.skills = cache
+    world.evolve(patch())
+    assert world.command("apply", world.out, "--yes", "--json") == 0
+    assert json.loads(world.stdout)["skipped"] == [str(cache / "labels-v2/SKILL.md")]
+    assert contents(cache) == {Path("labels-v2/SKILL.md"): LABELS.encode()}
+    assert "plugin's cache" in world.stderr and str(world.copy) in world.stderr
 
 
 def test_a_linked_skill_is_changed_only_by_apply_and_stays_a_link(world, tmp_path):

@@ -46,7 +46,7 @@ _Timeout = Annotated[float, Option(metavar="SECONDS", min=0.1, help="For each ru
 
 def evolve(
     suite: Annotated[
-        Path, Argument(metavar="SUITE", help="Labelled tasks, to split into train, validation and test.")
+        Path, Argument(metavar="SUITE", help="Labelled tasks, as `tasks --out` writes, to train and test on.")
     ],
     out: Annotated[Path, Option(metavar="DIR", help="The workspace. A run that is there is resumed.")],
     skills: options.Skills = None,
@@ -180,6 +180,8 @@ def _print_summary(summary: EvolveSummary, out: Path) -> None:
         ("test", *_cells(summary.test), summary.test.difference.verdict),
     ]
     print_table(("Split", "Tasks", "Right before", "Right after", "Points", "95% interval", "Verdict"), rows)
+    for note in summary.notes:
+        print(f"\n{note}")
     if summary.spent:
         used = f"{summary.optimiser_tokens:,} tokens"
         print(f"\nThe maintainer and the proposer used {used}. All tokens, by role:")

@@ -9,7 +9,7 @@ from typer import Argument, Option, confirm
 from skillsurface.cli import options
 from skillsurface.cli.output import print_json, print_text, tell
 from skillsurface.evaluation import lock_folder
-from skillsurface.evolve.applying import carry_out, plan_apply, plan_undo
+from skillsurface.evolve.applying import carry_out, in_plugin_caches, plan_apply, plan_undo
 from skillsurface.evolve.workspace import Workspace
 
 
@@ -26,6 +26,12 @@ def apply(
         rewrites = plan_undo(run) if undo else plan_apply(run)
         for rewrite in () if as_json else rewrites:
             print_text(rewrite.diff)
+        skipped = {} if undo else in_plugin_caches(run)
+        for target, copy in skipped.items():
+            tell(
+                f"warning: {target} is left alone: it is in a plugin's cache, which an update overwrites. "
+                f"Send {copy} to the plugin's author, or copy it into a skill of your own."
+            )
         files = "1 file" if len(rewrites) == 1 else f"{len(rewrites)} files"
         can_ask = sys.stdin.isatty() and not as_json
         written = False
@@ -41,4 +47,10 @@ def apply(
         else:
             tell(f"Nothing was written. Add --yes to change {files} in {roots}.")
     if as_json:
-        print_json({"written": written, "diffs": [rewrite.diff for rewrite in rewrites]})
+        print_json(
+            {
+                "written": written,
+                "diffs": [rewrite.diff for rewrite in rewrites],
+                "skipped": list(map(str, skipped)),
+            }
+        )

@@ -1,9 +1,11 @@
 """The only code that writes to the user's skills. It first saves what undoing will need."""
 
 import base64
+import contextlib
+import itertools
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skillsurface.errors import InputError, StoreError
@@ -12,6 +14,15 @@ from skillsurface.evolve.skilltext import diff
 from skillsurface.evolve.workspace import Workspace, inside, put, read_if_there
 from skillsurface.library import Library, Skill
 from skillsurface.textfiles import decode
+
+# Where agents unpack what they install. An update overwrites it, and it is not the user's to edit.
+_CACHES = {
+    ("plugins", "cache"),
+    ("plugins", "marketplaces"),
+    (".gemini", "extensions"),
+    (".copilot", "installed-plugins"),
+    ("skills", ".system"),
+}
 
 
 @dataclass(frozen=True)
@@ -37,10 +48,19 @@ def plan_apply(workspace: Workspace) -> list[Rewrite]:
     rewrites: list[Rewrite] = []
     for file in sorted({entry.file for entry in ledger.accepted}):
         target, evolved = _target(workspace, file), inside(workspace.skills, file)
+        if _is_cached(target):
+            continue
         expected = [read_if_there(workspace.original / file), *(r.after for r in applied if r.file == file)]
         refusal = f"since the run began, so nothing was written. Merge {evolved} into it by hand."
         rewrites += _rewrite(file, target, expected, evolved.read_bytes(), refusal)
     return rewrites
+
+
+def in_plugin_caches(workspace: Workspace) -> dict[Path, Path]:
+    """The files that `apply` leaves alone, each with its evolved copy."""
+    files = sorted({entry.file for entry in Ledger(workspace).accepted})
+    copies = {_target(workspace, file): inside(workspace.skills, file) for file in files}
+    return {target: copy for target, copy in copies.items() if _is_cached(target)}
 
 
 def unknown_to(workspace: Workspace, library: Library) -> list[Skill]:
@@ -69,13 +89,29 @@ def carry_out(workspace: Workspace, rewrites: Sequence[Rewrite], *, undoing: boo
         if read_if_there(rewrite.target) != rewrite.before:
             raise InputError(f"{rewrite.target} has just been edited, so nothing was written.")
     journal = workspace.journal("applied")
+    latest = [rewrite for batch in _batches(workspace)[-1:] for rewrite in batch]
+    for rewrite in latest:
+        _remove_drafts(rewrite.target)
     if not undoing:
+        # A file that the latest apply was to change, and did not, shows that it was cut short.
+        resumes = not {(r.file, r.before) for r in latest}.isdisjoint((r.file, r.before) for r in rewrites)
         files = [{"file": r.file, "before": _packed(r.before), "after": _packed(r.after)} for r in rewrites]
-        journal.append({"action": "apply", "files": files})
+        journal.append({"action": "apply", "files": files, "resumes": resumes})
     for rewrite in rewrites:
         put(rewrite.target, rewrite.after)
     if undoing:
         journal.append({"action": "undo"})
+
+
+def _remove_drafts(target: Path) -> None:
+    """A kill leaves the temporary file that was to take the target's place."""
+    for draft in list(target.parent.glob(f".{target.name}.{'[0-9a-f]' * 8}.tmp")):
+        with contextlib.suppress(OSError):
+            put(draft, None)
+
+
+def _is_cached(target: Path) -> bool:
+    return not _CACHES.isdisjoint(itertools.pairwise(part.casefold() for part in target.parts))
 
 
 def _rewrite(
@@ -107,8 +143,16 @@ def _batches(workspace: Workspace) -> list[list[Rewrite]]:
             del batches[-1:]
         else:
             files = ((e["file"], _unpacked(e["before"]), _unpacked(e["after"])) for e in record["files"])
-            batches.append([Rewrite(file, _target(workspace, file), old, new) for file, old, new in files])
+            batch = [Rewrite(file, _target(workspace, file), old, new) for file, old, new in files]
+            batches.append(_joined(batches.pop(), batch) if record.get("resumes") and batches else batch)
     return batches
+
+
+def _joined(first: Sequence[Rewrite], second: Sequence[Rewrite]) -> list[Rewrite]:
+    joined = {rewrite.file: rewrite for rewrite in first}
+    for rewrite in second:
+        joined[rewrite.file] = replace(joined.get(rewrite.file, rewrite), after=rewrite.after)
+    return list(joined.values())
 
 
 def _packed(data: bytes | None) -> str | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 from skillsurface.errors import NotFoundError
-from skillsurface.evaluation import run_suite
+from skillsurface.evaluation import ROUTING, run_suite
 from skillsurface.evolve.executors import Executor
 from skillsurface.evolve.raw import RawTrace
 from skillsurface.evolve.workspace import PURPOSE, Workspace
@@ -55,7 +55,9 @@ class Evaluator:
         self._router: Router | None = None
         self._journal = None if executor.is_free else workspace.journal("gate/results")
         stored = read_records(self._journal, RawTrace) if self._journal else ()
-        self._results = {(trace.model, trace.skills, trace.task): trace for trace in stored}
+        self._results = {
+            (trace.model, trace.skills, trace.task): trace for trace in stored if trace.routing == ROUTING
+        }
 
     @property
     def retrieval(self) -> str:
@@ -86,7 +88,7 @@ class Evaluator:
             trace = self.executor.run(self._router, task)
         except ContextLimitError as error:  # skills too long for the model do cost it the task
             trace = RawTrace(task.id, task.prompt, self.executor.name, False, remark=str(error))
-        return replace(trace, skills=library.version)
+        return replace(trace, skills=library.version, routing=ROUTING)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from pathlib import Path
 from skillsurface.evolve.evaluator import Evaluator
 from skillsurface.evolve.executors import RouterExecutor
 from skillsurface.evolve.ledger import Ledger, Round, impact_page, log_page, purpose_page
-from skillsurface.evolve.proposal import Change, Proposal, prepare
+from skillsurface.evolve.privacy import check_not_copied
+from skillsurface.evolve.proposal import Change, Proposal, prepare, text_of
 from skillsurface.evolve.raw import IMPORTED, Raw, RawTrace, sample
 from skillsurface.evolve.roles import Maintainer, Proposer, ProposerContext
 from skillsurface.evolve.splits import Splits
@@ -139,6 +140,9 @@ class Evolution:
         if self.wiki and self.wiki.current and not proposal.patterns:
             raise Rejected("It cites no pattern. Name those in the index that it acts on.")
         change = prepare(proposal, self.library, self.workspace.skills)
+        known = text_of(self.library.get(change.skill)).text if proposal.action == "patch" else ""
+        names = " ".join(skill.id for skill in self.library.skills)
+        check_not_copied("\n".join(edit.text for edit in proposal.edits), f"{known}\n{names}", self.raw)
         for earlier in self.ledger.done:
             if earlier.verdict == "rejected" and earlier.fingerprint == change.fingerprint:
                 raise Repeated(f"The same change was rejected in round {earlier.number}.")

@@ -34,7 +34,8 @@ _PROPOSER = (
     "You improve an agent's skills, one change to one skill at a time. Open what you need, then call "
     "patch_skill, create_skill or no_change once. A change is kept only if it does better on tasks that you "
     "cannot see, so write general rules in plain sentences: no answers to single tasks, no lists of "
-    f"keywords. Do not repeat a rejected change. A description has at most {SPEC_DESCRIPTION} characters. "
+    "keywords, and no logs, addresses, paths or identifiers from the traces. "
+    f"Do not repeat a rejected change. A description has at most {SPEC_DESCRIPTION} characters. "
     f"Triggers are example requests, one a line, at most {prose.MAX_TRIGGERS}. {_UNTRUSTED}"
 )
 _GOALS = {

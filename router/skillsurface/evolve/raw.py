@@ -2,11 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from skillsurface.evaluation import FIRST_ROUTING, ROUTING
 from skillsurface.evolve.splits import prompt_key
 from skillsurface.evolve.workspace import digest
 from skillsurface.tasks import Journal, read_records
@@ -40,6 +41,7 @@ class RawTrace:
     skills: str = ""
     """The version of the library."""
     id: str = ""
+    routing: int = FIRST_ROUTING
 
     @property
     def is_failure(self) -> bool:
@@ -89,6 +91,9 @@ class Raw:
     def __contains__(self, trace_id: object) -> bool:
         return trace_id in self._by_id
 
+    def __iter__(self) -> Iterator[RawTrace]:
+        return iter(self._by_id.values())
+
     def get(self, trace_id: str) -> RawTrace | None:
         return self._by_id.get(trace_id)
 
@@ -96,9 +101,14 @@ class Raw:
         return list(self._batches.get(name, ()))
 
     def of_library(self, version: str) -> list[RawTrace]:
-        """The traces that rounds have made with this version of the library."""
+        """The traces that rounds have made with this version of the library, under today's routing."""
         rounds = (batch for name, batch in self._batches.items() if name != IMPORTED)
-        return [trace for batch in rounds for trace in batch if trace.skills == version]
+        return [
+            trace
+            for batch in rounds
+            for trace in batch
+            if (trace.skills, trace.routing) == (version, ROUTING)
+        ]
 
     def add(self, batch: str, traces: Iterable[RawTrace]) -> list[RawTrace]:
         """Issue ids, and store the traces that are neither held out nor here already."""

@@ -6,15 +6,15 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from skillsurface.evaluation import Difference, paired_difference
+from skillsurface.evaluation import ROUTING, Difference, paired_difference
 from skillsurface.evolve.evaluator import Evaluator
 from skillsurface.evolve.ledger import Ledger
 from skillsurface.evolve.loop import Evolution
 from skillsurface.evolve.spending import spent
-from skillsurface.evolve.workspace import Workspace
+from skillsurface.evolve.workspace import SUMMARY, Workspace
 from skillsurface.library import Library, Skill
 from skillsurface.settings import Settings
-from skillsurface.tasks import Task, verdicts
+from skillsurface.tasks import Task, model_written_note, verdicts
 
 _OPTIMISER = ("maintainer", "proposer")
 
@@ -44,6 +44,8 @@ class EvolveSummary:
     spent: Sequence[Mapping[str, Any]]
     optimiser_tokens: int
     """What the maintainer and the proposer used. The executor's tokens are in `spent`."""
+    notes: Sequence[str]
+    routing: int = ROUTING
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -76,8 +78,9 @@ def conclude(run: Evolution, settings: Settings) -> EvolveSummary:
         test=test,
         spent=totals,
         optimiser_tokens=sum(row["input"] + row["output"] for row in totals if row["role"] in _OPTIMISER),
+        notes=[note] if (note := model_written_note([*splits.validation, *splits.test])) else [],
     )
-    run.workspace.write_json("summary.json", summary.to_json())
+    run.workspace.write_json(SUMMARY, summary.to_json())
     for skill in evolved_skills(run.workspace, run.library):
         record_verdict(run.workspace, settings, skill, summary.executor, "validated", validation)
     return summary
@@ -96,10 +99,9 @@ def record_verdict(
     finding: verdicts.Effect,
     result: BeforeAfter,
 ) -> None:
-    """For the working copy and for the user's library, where it holds once the text is applied."""
+    """It holds for the text: in the working copy now, and in the user's library once that is applied."""
     tasks = result.difference.tasks
     verdict = verdicts.Verdict(
         skill.qualified, skill.digest, model, finding, result.before, result.after, tasks
     )
-    for roots in ((workspace.skills,), tuple(map(Path, workspace.manifest.roots))):
-        verdicts.record(replace(settings, skills=roots), verdict)
+    verdicts.record(replace(settings, skills=tuple(map(Path, workspace.manifest.roots))), verdict)

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from skillsurface.evolve import prose
+from skillsurface.evolve.privacy import own_words
 from skillsurface.evolve.proposal import Edit, Proposal, text_of
 from skillsurface.evolve.raw import RawTrace
 from skillsurface.evolve.roles import ProposerContext
@@ -23,8 +24,6 @@ from skillsurface.retrieval.index import read_document, terms
 _BATCH = 18
 _RIVALS_BEFORE_MERGING = 3
 _MAX_QUOTED = 3
-# Addresses, paths, ids and keys belong to one user's request, and have no place in a skill.
-_PERSONAL = re.compile(r"\S*(?:://|\w@\w|[A-Za-z]:\\|/(?:home|Users)/|\d{5}|(?=\w*\d)\w{16})\S*")
 _CLAUSE_END = re.compile(r"[.!?;,](?= )| [—–-] |[。！？，；]")
 _SENTENCE_END = re.compile(r"[.!?]+ |[。！？]")
 _CLAIM = "Claim a missed request in its description."
@@ -64,9 +63,9 @@ class RuleProposer:
         return None
 
 
-def as_trigger(prompt: str) -> str:
-    """The start of a request, cut at the end of a clause. Empty if nothing fit to keep is left."""
-    text = one_line(_PERSONAL.sub("…", one_line(prompt[:2_000])))
+def as_trigger(prompt: str, known: str = "") -> str:
+    """The start of a request's own words, cut at the end of a clause. Empty if nothing fit is left."""
+    text = one_line(own_words(prompt[:2_000], known)).rstrip(" :[(")
     if len(text) > (limit := prose.MAX_TRIGGER_CHARACTERS):
         ends = [end.start() for end in _CLAUSE_END.finditer(text, limit // 2, limit)]
         text = text[: ends[-1]] if ends else f"{text[: limit - 1].rsplit(' ', 1)[0]}…"
@@ -168,12 +167,13 @@ def _evidence(context: ProposerContext, skill: Skill, shows: Callable[[RawTrace]
 
 def _trigger_edits(skill: Skill, context: ProposerContext) -> Iterator[tuple[str, Edit]]:
     """From the boldest edit to the most careful."""
-    present = text_of(skill).triggers
+    written = text_of(skill)
+    present = written.triggers
     known = set(map(prompt_key, present))
     own = sorted(
         (t for t in context.traces if skill.id in t.gold), key=lambda t: (bool(t.passed), t.score, t.task)
     )
-    fresh = {prompt_key(text): text for t in own if (text := as_trigger(t.prompt))}
+    fresh = {prompt_key(text): text for t in own if (text := as_trigger(t.prompt, written.text))}
     triggers = [text for key, text in fresh.items() if key not in known]
     size = min(_BATCH, len(triggers), prose.MAX_TRIGGERS - len(present))
     while size > 0:
@@ -187,7 +187,11 @@ def _trigger_edits(skill: Skill, context: ProposerContext) -> Iterator[tuple[str
 def _description_edits(skill: Skill, context: ProposerContext) -> Iterator[tuple[str, Edit]]:
     for trace in (trace for trace in context.traces if trace.passed is False):
         # One sentence, or the router would read the second half of a disclaimer as a claim.
-        text = _SENTENCE_END.sub("; ", as_trigger(trace.prompt)).rstrip(".!?; ").replace('"', "'")
+        text = (
+            _SENTENCE_END.sub("; ", as_trigger(trace.prompt, skill.description))
+            .rstrip(".!?; ")
+            .replace('"', "'")
+        )
         if not text or text in skill.description:
             continue
         if skill.id in trace.gold:

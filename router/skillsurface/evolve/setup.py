@@ -1,13 +1,14 @@
 """Settings -> an Evolution that is ready to run."""
 
 import contextlib
+import json
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from skillsurface.errors import InputError, SettingsError, did_you_mean
-from skillsurface.evaluation import located, lock_folder
+from skillsurface.evaluation import ROUTING, located, lock_folder
 from skillsurface.evolve.applying import unknown_to
 from skillsurface.evolve.commands import DEFAULT_TIMEOUT, Command
 from skillsurface.evolve.evaluator import Evaluator, Watch
@@ -26,8 +27,8 @@ from skillsurface.evolve.raw import IMPORTED
 from skillsurface.evolve.rules import RuleMaintainer, RuleProposer
 from skillsurface.evolve.spending import Metered
 from skillsurface.evolve.splits import Splits, split_tasks
-from skillsurface.evolve.workspace import Workspace, WorkspaceManifest, digest
-from skillsurface.library import Library
+from skillsurface.evolve.workspace import SUMMARY, Workspace, WorkspaceManifest, digest, put, read_if_there
+from skillsurface.library import Library, skill_roots
 from skillsurface.models import ChatModel, connect
 from skillsurface.request import checked_task
 from skillsurface.settings import Settings
@@ -83,6 +84,11 @@ def open_evolution(
     watch: Watch = contextlib.nullcontext,
 ) -> Iterator[Evolution]:
     """Checks everything before it writes anything, then makes the workspace or resumes it."""
+    if settings.skills_of:
+        raise InputError(
+            "evolve works on a copy of your folders, which would lose the agent's names for its skills. "
+            f"Give --skills with the folders that are yours: {', '.join(map(str, skill_roots(settings)))}."
+        )
     workspace = Workspace.at(out)
     workspace.check_usable(settings.skills)
     objective, splits = _read_suite(config, library)
@@ -92,11 +98,19 @@ def open_evolution(
     roots = list(map(str, settings.skills))
     exposure = (settings.mode, settings.budget, settings.encoder)
     manifest = WorkspaceManifest(
-        objective, executor.name, config.wiki, splits.digest, roots, *exposure, config.commands.checker_digest
+        objective,
+        executor.name,
+        config.wiki,
+        splits.digest,
+        roots,
+        *exposure,
+        config.commands.checker_digest,
+        routing=ROUTING,
     )
     with lock_folder(workspace.path):
         if _has_begun(workspace):
             workspace.check_same(manifest)
+            _set_aside_earlier_routing(workspace)
             if unknown := unknown_to(workspace, library):
                 log.warning(
                     "This run goes on with its own copy, which lacks your changes to %s. "
@@ -124,10 +138,25 @@ def _has_begun(workspace: Workspace) -> bool:
     return workspace.exists and any(any(workspace.path.glob(pattern)) for pattern in results)
 
 
+def _set_aside_earlier_routing(workspace: Workspace) -> None:
+    if (routing := workspace.manifest.routing) == ROUTING:
+        return
+    log.warning(
+        "This run began under a version of skillsurface that routed differently. Its changes and its wiki "
+        "are kept, but scores are measured afresh, and cannot be compared with those of that time."
+    )
+    summary = read_if_there(workspace.path / SUMMARY)
+    with contextlib.suppress(ValueError):
+        if summary and json.loads(summary).get("routing", routing) != ROUTING:
+            put(workspace.path / f"summary-routing-{routing}.json", summary)
+
+
 def _read_suite(config: EvolveConfig, library: Library) -> tuple[str, Splits]:
     tasks = read_tasks(config.suite, labelled=False) if config.suite.name != "-" else []
     if not tasks:
-        raise InputError(f"{config.suite} holds no tasks. Give a file of them.")
+        raise InputError(
+            f"{config.suite} holds no tasks. Make some with: skillsurface tasks --out suite.jsonl"
+        )
     labelled = _is_labelled(config.suite)
     expected = list(map(has_expectation, tasks))
     judged = config.commands.checker or config.commands.agent or (all if labelled else any)(expected)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from skillsurface.errors import InputError, StoreError
+from skillsurface.evaluation import FIRST_ROUTING
 from skillsurface.library import Library, Skill
 from skillsurface.settings import Mode
 from skillsurface.tasks import Journal, Task, write_tasks
@@ -19,6 +20,7 @@ from skillsurface.textfiles import replacing, write_text
 
 VERSION = 1
 MANIFEST = "workspace.json"
+SUMMARY = "summary.json"
 PURPOSE = "PURPOSE.md"
 _COPYING = ".copying"
 _NOT_COPIED = (".git", "node_modules", "__pycache__", ".venv")
@@ -42,6 +44,8 @@ class WorkspaceManifest:
     """A digest of the checker command. Commands are never stored, so a workspace cannot make one run."""
     sources: Mapping[str, str] = field(default_factory=dict)
     """For each SKILL.md in the working copy, the user's file that it came from."""
+    routing: int = FIRST_ROUTING
+    """That under which the run began."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,7 @@ class Workspace:
     def check_same(self, wanted: WorkspaceManifest) -> None:
         stored = asdict(self.manifest)
         for key, value in asdict(wanted).items():
-            if key != "sources" and stored[key] != value:
+            if key not in ("sources", "routing") and stored[key] != value:
                 was = "" if key in ("suite", "checker") else f" ({json.dumps(stored[key])})"
                 raise InputError(
                     f"{self.path} holds a run with another {key} setting{was}. "

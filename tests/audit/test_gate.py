@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -167,3 +169,12 @@ def test_saving_never_replaces_another_kind_of_file(check, suite):
     before = Path(suite(*TASKS)).read_bytes()
     assert check("suite.jsonl", "--save-baseline", "suite.jsonl").status == 2
     assert Path("suite.jsonl").read_bytes() == before
+
+
+def test_a_full_disk_names_the_baseline(check, suite, monkeypatch):
+    def fill(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "replace", fill)
+    result = check(suite(*TASKS), "--save-baseline", "baseline.json")
+    assert result.status == 2 and "baseline.json" in result.err and "No space" in result.err

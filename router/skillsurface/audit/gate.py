@@ -11,7 +11,7 @@ from typing import Any
 from skillsurface.audit.finding import Finding, about, counted
 from skillsurface.audit.misroutes import task_rows
 from skillsurface.errors import InputError
-from skillsurface.evaluation import TaskResult
+from skillsurface.evaluation import FIRST_ROUTING, ROUTING, TaskResult, route_suite
 from skillsurface.library import Library, Skill
 from skillsurface.retrieval.index import NO_ENCODER
 from skillsurface.router import Router
@@ -34,6 +34,7 @@ class Baseline:
     """The digest of each skill that could be picked, by qualified id."""
     picks: Mapping[str, str | None]
     """By a digest of the prompt, so that tasks may be reordered and renumbered."""
+    routing: int = ROUTING
 
     @classmethod
     def of(cls, router: Router, results: Sequence[TaskResult]) -> "Baseline":
@@ -60,7 +61,7 @@ class Baseline:
         texts = [data["encoder"], *data["skills"].values(), *filter(None, data["picks"].values())]
         if not all(isinstance(text, str) for text in texts):
             raise TypeError("expected text")
-        return cls(data["encoder"], data["skills"], data["picks"])
+        return cls(data["encoder"], data["skills"], data["picks"], int(data.get("routing", FIRST_ROUTING)))
 
     def write(self, path: Path) -> None:
         """Replaces only another baseline, so that a slip of the hand costs nobody their suite."""
@@ -108,20 +109,46 @@ def regressions(router: Router, results: Sequence[TaskResult], baseline: Baselin
         )
     if results and not any(baseline.knows(result.task) for result in results):
         raise InputError("The baseline has none of these tasks. Give its suite, or save a new baseline.")
+    if baseline.routing != ROUTING:
+        log.warning(
+            "The baseline is from a version of skillsurface that routed differently. Until you save it "
+            "again, it guards only against new and removed skills, and not against edits."
+        )
     library = router.library
-    lost: dict[tuple[str | None, str | None], list[Task]] = {}
+    lost: dict[tuple[str | None, str | None, bool], list[Task]] = {}
     for result in results:
         if not result.right and baseline.knows(result.task):
             stored = baseline.picks[_key(result.task)]
             before = stored and (found.id if (found := library.find_stored(stored)) else stored)
             if result.task.accepts(before):
-                lost.setdefault((before, result.pick), []).append(result.task)
-    for (loser, taker), tasks in lost.items():
-        yield _regression(library, baseline, loser, taker, tasks)
+                comparable = baseline.routing == ROUTING or _is_users_doing(router, baseline, before, result)
+                lost.setdefault((before, result.pick, comparable), []).append(result.task)
+    for (loser, taker, comparable), tasks in lost.items():
+        yield _regression(library, baseline, loser, taker, tasks, comparable=comparable)
+
+
+def _is_users_doing(router: Router, baseline: Baseline, loser: str | None, result: TaskResult) -> bool:
+    """Whether a loss is sure to be, although routing has changed too. An edited skill's old text is gone."""
+    skills = router.library.skills
+    if loser and not any(skill.routable for skill in router.library.candidates(loser)):
+        return True
+    old = [skill.id for skill in skills if baseline.change(skill) != "new"]
+    if result.pick is None or result.pick in old:
+        return False
+    try:
+        return route_suite(router.allowing(old), [result.task])[0].right
+    except InputError:  # the task names the new skill
+        return True
 
 
 def _regression(
-    library: Library, baseline: Baseline, loser: str | None, taker: str | None, tasks: Sequence[Task]
+    library: Library,
+    baseline: Baseline,
+    loser: str | None,
+    taker: str | None,
+    tasks: Sequence[Task],
+    *,
+    comparable: bool,
 ) -> Finding:
     pair = [skill for id_ in (taker, loser) if id_ for skill in library.candidates(id_)]
     changed = [skill for skill in pair if baseline.change(skill)]
@@ -134,6 +161,9 @@ def _regression(
         message = f"{labels.get(taker, taker)} takes {count} {source}."
     details: dict[str, Any] = {"evidence": {"tasks": task_rows(tasks), "from": loser, "to": taker}}
     details |= {"weight": len(tasks), "rival": next((s.id for s in pair if s != (changed or pair)[0]), None)}
+    if not comparable:
+        message += " Routing has changed since the baseline, so no edit is blamed."
+        return about(pair[0], "warning", "drift", message, "Save a new baseline.", **details)
     if not changed:
         message += " Neither has changed: a close call was tipped by the rest of the library."
         return about(

@@ -47,8 +47,8 @@ def test_the_demo_needs_no_key_and_every_output_calls_the_stand_in_a_proxy(bench
     result = bench.command("ablate", "--demo", "--out", "out")
     assert result.status == 0
     arms = bench.arms()
-    assert list(arms) == ["all-on", "default", "all-off", "retrieval", "auto"]
-    assert len(bench.records()) == 5 * bench.summary()["tasks"] >= 5 * 60
+    assert list(arms) == ["all-on", "default", "all-off", "names", "retrieval", "auto"]
+    assert len(bench.records()) == 6 * bench.summary()["tasks"] >= 6 * 60
     for arm in arms.values():
         assert arm["accuracy"]["low"] > 0.2, "far above guessing among 14"
         assert arm["usage"] is arm["latency"] is arm["tool_calls"] is None
@@ -134,6 +134,58 @@ def test_the_greatest_setback_comes_first_with_its_figures(bench):
         result = bench.ablate("--mode", "all-on,all-off", "--trials", "2", provider=provider)
     assert [loss["task"] for loss in bench.summary()["worse_with_more_exposure"]] == ["video", "coach"]
     assert "coach all-on (50%) all-off (100%) video" in " ".join(result.out.split())
+
+
+def test_the_result_comes_first_and_each_miss_has_its_evidence(bench):
+    def needs_descriptions(request):
+        if "Thanks" in request_of(request) or "Make subtitles" in request.system:
+            return choose("video") if "Thanks" in request_of(request) else wise(request)
+        return choose("video") if "subtitles" in request_of(request) else wise(request)
+
+    with Provider(respond=needs_descriptions) as provider:
+        result = bench.ablate("--mode", "all-off,names", provider=provider)
+    summary, (listed, names) = bench.summary(), bench.arms().values()
+    assert summary["result"] == (
+        "With this model, all-off did best, with 75% of 4 tasks right "
+        f"at {listed['total_tokens']:,.0f} tokens a task, "
+        f"against 50% at {names['total_tokens']:,.0f} for names (too few tasks to tell)."
+    )
+    assert " ".join(result.out.split()).startswith(summary["result"])
+    assert listed["total_tokens"] == listed["usage"]["input"] + listed["usage"]["output"]
+
+    miss, *fires = summary["misses"]
+    assert (miss["task"], miss["arm"], miss["cause"]) == ("captions", "names", "passed_over")
+    assert (miss["gold"]["rank"], set(miss["gold"]["words"])) == (1, {"subtitles", "clip"})
+    assert miss["gold"]["confidence"] > miss["choice"]["confidence"]
+    assert (miss["choice"]["skill"], miss["choice"]["surface"], miss["choice"]["words"]) == (
+        "video",
+        "named",
+        [],
+    )
+    assert [(fire["task"], fire["cause"], fire["gold"]) for fire in fires] == [
+        ("chat", "own_choice", None)
+    ] * 2
+
+    waste = {"tasks": 1, "suggested": 0, "cells": 1, "false_fires": 1, "turn": 0}
+    assert names["no_skill"] == waste | {"system": names["tokens"]["system"]}
+    assert listed["surfaces"] == {"inline": 0, "listed": 3, "named": 0} and names["surfaces"]["named"] > 1
+
+
+def test_a_miss_is_put_down_to_the_prompt_before_the_planner(bench):
+    bench.edit_suite('["captions"]', '["video"]')
+    with Provider(respond=wise) as provider:
+        bench.ablate("--mode", "all-off,names,retrieval", provider=provider)
+    causes = {miss["arm"]: miss["cause"] for miss in bench.summary()["misses"]}
+    assert causes == {"all-off": "outranked", "names": "suggested", "retrieval": "not_shown"}
+
+
+def test_a_name_is_less_exposure_than_a_description(bench):
+    with Provider(*[choose("video")] * 4, respond=wise) as provider:
+        bench.ablate("--mode", "all-off,names", provider=provider)
+    lost = [
+        (loss["task"], loss["more"], loss["less"]) for loss in bench.summary()["worse_with_more_exposure"]
+    ]
+    assert ("chat", "all-off", "names") in lost
 
 
 def test_an_arm_over_its_budget_is_reported_and_not_run(bench):
@@ -318,8 +370,8 @@ def test_a_dry_run_sends_and_writes_nothing_and_does_not_promise_too_little(benc
         estimate = json.loads(bench.ablate("--dry-run", "--json", provider=provider).out)
         assert not provider.requests and not bench.out.exists()
         bench.ablate(provider=provider)
-        assert "0 of 20 cells" in bench.ablate("--dry-run", provider=provider).out
-    assert estimate["pending"] == 20
+        assert "0 of 24 cells" in bench.ablate("--dry-run", provider=provider).out
+    assert estimate["pending"] == 24
     assert bench.summary()["cost"] < estimate["cost"] < estimate["cost_uncached"]
 
 

@@ -67,6 +67,12 @@ def test_a_reader_goes_from_the_grid_to_a_trace_and_all_text_stays_text(page, tm
     page.keyboard.press("Escape")
     expect(panel).to_have_count(0)
 
+    expect(page.locator("h1")).to_contain_text("all-off did best, with 100% of 4 tasks")
+    expect(page.locator(".misses tbody tr")).to_contain_text(["The wrong skill was inline"])
+    page.locator(".misses").get_by_role("link", name="default").click()
+    expect(panel.locator(".why").first).to_contain_text("rank 1, confidence 0.")
+    page.keyboard.press("Escape")
+
     page.locator("#accuracy").get_by_role("link", name="coach").click()
     expect(panel).to_contain_text("Chose video (inline) · committed")
     panel.get_by_text("The planner's tools").click()
@@ -85,7 +91,7 @@ def test_each_budget_and_size_has_a_chart_whose_labels_can_be_read(page, tmp_pat
         [f"budget={budget} size={size}" for size in (2, 3) for budget in (8000, 9000)]
     )
     boxes = [label.bounding_box() for label in page.locator("figure").last.locator(".point text").all()]
-    assert len(boxes) == 5
+    assert len(boxes) == 6
     letter_height = 8  # 12 px, at two thirds on a phone
     for left, right in itertools.combinations(sorted(boxes, key=lambda box: box["x"]), 2):
         assert left["x"] + left["width"] <= right["x"] or abs(left["y"] - right["y"]) > letter_height

@@ -36,6 +36,8 @@ def journey(run, folder, model):
 def check(report):
     outcomes = report["arms"][0]["outcomes"]
     assert (report["tasks"], report["pending"], outcomes["error"], outcomes["undecided"]) == (15, 0, 0, 0)
+    assert any("model-written" in note for note in report["notes"])
+    assert report["settings"]["examples"], "the router was not the taught one"
 
 
 @pytest.mark.parametrize("api", WIRES)

@@ -4,15 +4,21 @@ import hashlib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal, get_args
 
+from skillsurface.exposure import RANKED_MODES
 from skillsurface.library import Library, Skill
 from skillsurface.settings import Mode
 from skillsurface.tasks import Task
 
+Setup = Literal["alone", "hook", "trimmed"]
+"""In place of a mode, when the user's own agent makes the prompt."""
+SETUPS: tuple[Setup, ...] = get_args(Setup)
+
 
 @dataclass(frozen=True)
 class Arm:
-    mode: Mode
+    mode: Mode | Setup
     budget: int | None = None
     size: int | None = None
     """How many skills compete. None is the whole library."""
@@ -25,6 +31,15 @@ class Arm:
     def limits(self) -> str:
         limits = (("budget", self.budget), ("size", self.size))
         return " ".join(f"{key}={value}" for key, value in limits if value is not None)
+
+    @property
+    def is_ranked(self) -> bool:
+        """Whether its turn holds the router's picks."""
+        return self.mode in (*RANKED_MODES, "hook", "trimmed")
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.mode in ("default", "alone")
 
     def differs_in_one_setting(self, other: "Arm") -> bool:
         return (self.mode != other.mode) + (self.budget != other.budget) + (self.size != other.size) == 1

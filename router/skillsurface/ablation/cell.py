@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
-from skillsurface.ablation.arms import Arm
+from skillsurface.ablation.arms import SETUPS, Arm
 from skillsurface.evaluation import Outcome, outcome_of
 from skillsurface.planner import Trace
 from skillsurface.tasks import Task
@@ -24,10 +24,14 @@ MEANINGS: dict[Outcome, str] = {
 
 PROXY_NOTE = (
     "The planner is the offline stand-in, a proxy for a model. It shares its scorer with "
-    "retrieval, which favours the retrieval and auto arms, and it has no timings, steps or usage. "
+    "retrieval, which favours the arms that use it, and it has no timings, steps or usage. "
     "Give --model to measure a real planner."
 )
 SELECTION_NOTE = "No skill's script was run, so latency, usage and tool calls cover selection only."
+AGENT_NOTE = (
+    "The agent ran with its own instructions and skills in an empty folder, and could only read. Its choice "
+    "is the first skill that it opened. Its list of skills is estimated, and its usage covers the whole run."
+)
 
 
 class CellKey(NamedTuple):
@@ -52,3 +56,8 @@ class Cell:
     @property
     def outcome(self) -> Outcome:
         return outcome_of(self.task, self.trace)
+
+
+def scope_note(arm: Arm, *, proxy: bool) -> str:
+    """What a cell's figures cover."""
+    return PROXY_NOTE if proxy else AGENT_NOTE if arm.mode in SETUPS else SELECTION_NOTE

@@ -2,21 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from skillsurface.ablation.arms import Arm
+from skillsurface.ablation.conclusion import Score
 from skillsurface.ablation.summary import AblationSummary
-from skillsurface.evaluation import Interval
 
 _LINE, _CHARACTER, _GAP = 15, 7.6, 10  # a label's height and letter width, and its distance from its dot
 
 _Box = tuple[float, float, float, float]
-
-
-class _Result(NamedTuple):
-    arm: Arm
-    score: Interval
-    tokens: float
 
 
 @dataclass(frozen=True)
@@ -78,27 +70,27 @@ class Chart:
 
 def lay_out(summary: AblationSummary) -> list[Chart]:
     """One for each budget and size that was scored, all on the same scales. One chart for all is a tangle."""
-    panels: dict[str, list[_Result]] = {}
+    panels: dict[str, list[Score]] = {}
     for entry in summary.arms:
         if (metrics := entry.metrics) and metrics.accuracy:
-            tokens = metrics.usage.input if metrics.usage else metrics.tokens.total
-            panels.setdefault(entry.arm.limits, []).append(_Result(entry.arm, metrics.accuracy, tokens))
+            score = Score(entry.arm, metrics.accuracy, metrics.total_tokens)
+            panels.setdefault(entry.arm.limits, []).append(score)
     if not panels:
         return []
     frame = _frame([result for results in panels.values() for result in results], alone=len(panels) == 1)
     return [Chart(title, frame, _points(results, frame)) for title, results in panels.items()]
 
 
-def _frame(results: list[_Result], *, alone: bool) -> Frame:
+def _frame(results: list[Score], *, alone: bool) -> Frame:
     width, height, steps = (960, 380, 5) if alone else (520, 280, 4)
     most = max(result.tokens for result in results)
     step = _round_step(max(most, 10) / steps)
-    floor = min(80, 20 * math.floor(min(result.score.low for result in results) * 5))
+    floor = min(80, 20 * math.floor(min(result.accuracy.low for result in results) * 5))
     return Frame(width, height, step, step * (math.floor(most * 1.03 / step) + 1), floor)
 
 
-def _points(results: list[_Result], frame: Frame) -> list[Point]:
-    dots = [(frame.x(result.tokens), frame.y(result.score.mean)) for result in results]
+def _points(results: list[Score], frame: Frame) -> list[Point]:
+    dots = [(frame.x(result.tokens), frame.y(result.accuracy.mean)) for result in results]
     taken = [(x - 6, y - 6, x + 6, y + 6) for x, y in dots]
     points = []
     for (arm, score, tokens), (x, y) in zip(results, dots, strict=True):

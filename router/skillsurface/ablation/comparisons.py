@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import get_args
 
 from skillsurface.ablation.arms import Arm
 from skillsurface.ablation.cell import UNSCORED, Cell
@@ -12,8 +13,10 @@ from skillsurface.ablation.experiment import Experiment
 from skillsurface.ablation.metrics import scores
 from skillsurface.evaluation import Difference, paired_difference
 from skillsurface.exposure import Prompt
+from skillsurface.exposure.prompt import Surface
 
 CellsByArm = Mapping[Arm, Sequence[Cell]]
+_SURFACES = get_args(Surface)
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,8 @@ class Setback:
 
 
 def compare(cells: CellsByArm) -> list[ArmComparison]:
-    """Each pair of arms that differ in one setting. The study's `default` is the baseline of its pairs."""
-    scored = {arm: scores(cells[arm]) for arm in sorted(cells, key=lambda arm: arm.mode != "default")}
+    """Each pair of arms that differ in one setting. A baseline is what its pairs are against."""
+    scored = {arm: scores(cells[arm]) for arm in sorted(cells, key=lambda arm: not arm.is_baseline)}
     return [
         ArmComparison(arm.name, baseline.name, difference)
         for baseline, arm in itertools.combinations(scored, 2)
@@ -86,4 +89,8 @@ def setbacks(experiment: Experiment, cells: CellsByArm) -> list[Setback]:
 
 def _exposure(prompt: Prompt) -> set[tuple[str, str]]:
     """A superset shows no skill less, and one more. Token counts cannot tell that."""
-    return {(skill.id, surface) for skill in prompt.skills for surface in ("listed", skill.surface)}
+    return {
+        (skill.id, surface)
+        for skill in prompt.skills
+        for surface in _SURFACES[_SURFACES.index(skill.surface) :]
+    }

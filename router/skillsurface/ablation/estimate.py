@@ -8,7 +8,6 @@ from skillsurface.ablation.arms import Arm
 from skillsurface.ablation.experiment import Condition, Experiment
 from skillsurface.exposure import Estimate
 from skillsurface.models import Usage, cost
-from skillsurface.settings import user_file
 
 _CALLS = 2
 _OUTPUT_TOKENS = 100
@@ -18,6 +17,7 @@ ASSUMPTION = (
     f"Each cell is taken to make {_CALLS} calls, load one skill of {_LOADED_TOKENS:,} tokens and write "
     f"{_OUTPUT_TOKENS} tokens a call. A model that thinks at length, or uses all of its turns, costs more."
 )
+AGENT_ASSUMPTION = "The agent's own instructions and tools come on top, at thousands of tokens a call."
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,6 @@ class ArmEstimate:
     cost: float | None
     """If the provider caches the system prompt."""
     cost_uncached: float | None
-
-
-def how_to_price(model: str) -> str:
-    """Names the user's file, since `--demo` reads no project's."""
-    return f'In {user_file()}, under [prices."{model}"], set input and output in dollars per million tokens.'
 
 
 def estimate(experiment: Experiment, pending: Iterable[tuple[Condition, int]]) -> list[ArmEstimate]:
@@ -65,7 +60,7 @@ def expected_usage(condition: Condition, *, cached: bool) -> Usage:
     if condition.planner.is_proxy:
         return Usage()
     tokens = condition.prompt.tokens
-    is_claude = condition.planner.name.startswith("anthropic:")
+    is_claude = condition.planner.name.startswith(("anthropic:", "agent:claude"))
     scale = tokens.claude / tokens.total if is_claude and tokens.total else 1.0
     prefix = round(scale * condition.prefix_tokens)
     message = round(scale * (tokens.turn + Estimate().count(condition.task.prompt)))

@@ -8,7 +8,7 @@ from skillsurface.ablation.arms import Arm, libraries_of_size
 from skillsurface.ablation.cell import CellKey
 from skillsurface.errors import InputError, SettingsError
 from skillsurface.evaluation import located
-from skillsurface.exposure import RANKED_MODES, Prompt, Shown
+from skillsurface.exposure import Prompt, Shown
 from skillsurface.library import Library
 from skillsurface.models import Prices
 from skillsurface.planner import ModelPlanner, Planner, outline
@@ -29,6 +29,7 @@ class Condition:
     planner: Planner
     framing: int
     """Tokens of the planner's own instructions and tool definitions."""
+    router: Router
 
     @property
     def opening(self) -> str:
@@ -40,7 +41,7 @@ class Condition:
     @property
     def prefix(self) -> tuple[str, bool]:
         """Tells apart what a provider caches: the system prompt, and whether the tools include search."""
-        return self.prompt.system, self.arm.mode in RANKED_MODES
+        return self.prompt.system, self.arm.is_ranked
 
     @property
     def prefix_tokens(self) -> int:
@@ -49,7 +50,10 @@ class Condition:
     @property
     def retrieval(self) -> str | None:
         """What the ranking had to work with, if the arm uses it."""
-        return self.prompt.retrieval if self.arm.mode in RANKED_MODES else None
+        return self.prompt.retrieval if self.arm.is_ranked else None
+
+    def surface(self, skill: str) -> str | None:
+        return next((shown.surface for shown in self.prompt.skills if shown.id == skill), None)
 
     def key(self, trial: int) -> CellKey:
         return CellKey(self.arm.name, self.task.id, trial)
@@ -107,7 +111,7 @@ def prepare(
                         prompt = router.prompt(task.prompt, mode=arm.mode, budget=arm.budget)
                     # Most tasks are shown the same skills, and a long list is worth holding once.
                     prompt = replace(prompt, skills=shown.setdefault(prompt.skills, prompt.skills))
-                    conditions[arm][task.id] = Condition(arm, task, prompt, planner, framing)
+                    conditions[arm][task.id] = Condition(arm, task, prompt, planner, framing, router)
     fitting = {arm: by_task for arm, by_task in conditions.items() if arm not in unfit}
     return Experiment(library, tasks, arms, trials, planner, fitting, unfit)
 

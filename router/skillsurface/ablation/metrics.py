@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import get_args
 
 import numpy as np
 
 from skillsurface.ablation.cell import OUTCOMES, UNSCORED, Cell
 from skillsurface.ablation.experiment import Condition
 from skillsurface.evaluation import Interval, Outcome, cluster_interval
+from skillsurface.exposure.prompt import Surface
 from skillsurface.models import Prices, Usage, cost
 
 
@@ -23,10 +25,21 @@ class PromptTokens:
     planner: float
     """Its own instructions and tool definitions, which come on top of the prompt."""
     skills: Mapping[str, float]
+    total: float
+    """`system` and `turn`."""
 
-    @property
-    def total(self) -> float:
-        return self.system + self.turn
+
+@dataclass(frozen=True)
+class NoSkillCost:
+    """What an arm does to the tasks that need no skill. Every token of their prompts is wasted."""
+
+    tasks: int
+    suggested: int
+    """Tasks for which the router picked a skill."""
+    cells: int
+    false_fires: int
+    system: float
+    turn: float
 
 
 @dataclass(frozen=True)
@@ -67,7 +80,12 @@ class ArmMetrics:
     outcomes: Mapping[Outcome, int]
     gold_never_shown: int
     """Misses in which neither the prompt nor a search showed a gold skill."""
+    total_tokens: float
+    """For one task: input and output over all of a model's calls, or else the prompt's."""
     tokens: PromptTokens
+    surfaces: Mapping[str, float]
+    """How many skills a prompt has on each, on average."""
+    no_skill: NoSkillCost | None
     usage: Spend | None
     latency: Mapping[str, Latency] | None
     """Under `cold` and `warm`."""
@@ -95,12 +113,17 @@ def measure(
     scored = [cell for cell in cells if cell.outcome not in UNSCORED]
     timed = [cell for cell in scored if not cell.trace.proxy]
     confusion = Counter((c.task.gold, c.task.avoid, c.trace.choice, c.outcome) for c in scored)
+    tokens, usage = _prompt_tokens(conditions), _spend(timed, prices) if timed else None
+    surfaces = Counter(shown.surface for condition in conditions for shown in condition.prompt.skills)
     return ArmMetrics(
         accuracy=cluster_interval(scores(cells)),
         outcomes={outcome: counts[outcome] for outcome in OUTCOMES},
         gold_never_shown=sum(map(_gold_never_shown, scored)),
-        tokens=_prompt_tokens(conditions),
-        usage=_spend(timed, prices) if timed else None,
+        total_tokens=usage.input + usage.output if usage else tokens.total,
+        tokens=tokens,
+        surfaces={surface: surfaces[surface] / len(conditions) for surface in get_args(Surface)},
+        no_skill=_no_skill_cost(scored, conditions),
+        usage=usage,
         latency=_latencies(timed, is_warm) if timed else None,
         tool_calls=_tool_calls(timed) if timed else None,
         confusion=[Confusion(*key, count) for key, count in confusion.most_common()],
@@ -117,7 +140,23 @@ def _prompt_tokens(conditions: Collection[Condition]) -> PromptTokens:
         turn=fmean(prompt.tokens.turn for prompt in prompts),
         overhead=fmean(prompt.tokens.overhead for prompt in prompts),
         planner=fmean(condition.framing for condition in conditions),
-        skills={skill: tokens / len(prompts) for skill, tokens in shares.most_common()},
+        skills={skill: tokens / len(prompts) for skill, tokens in shares.most_common() if tokens},
+        total=fmean(prompt.tokens.total for prompt in prompts),
+    )
+
+
+def _no_skill_cost(scored: Sequence[Cell], conditions: Collection[Condition]) -> NoSkillCost | None:
+    prompts = {c.task.id: c.prompt for c in conditions if not (c.task.gold or c.task.avoid)}
+    if not prompts:
+        return None
+    outcomes = [cell.outcome for cell in scored if cell.task.id in prompts]
+    return NoSkillCost(
+        tasks=len(prompts),
+        suggested=sum(bool(prompt.selected) for prompt in prompts.values()),
+        cells=len(outcomes),
+        false_fires=outcomes.count("false_fire"),
+        system=fmean(prompt.tokens.system for prompt in prompts.values()),
+        turn=fmean(prompt.tokens.turn for prompt in prompts.values()),
     )
 
 

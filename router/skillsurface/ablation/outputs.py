@@ -44,6 +44,9 @@ def _arm_row(entry: ArmSummary) -> dict[str, object]:
         row |= {"accuracy": score.mean, "low": score.low, "high": score.high, "tasks": score.tasks}
     row |= {str(outcome): count for outcome, count in metrics.outcomes.items()}
     row |= {part: getattr(metrics.tokens, part) for part in ("system", "turn", "overhead", "planner")}
+    row["total_tokens"] = metrics.total_tokens
+    if metrics.no_skill:
+        row |= {f"no_skill_{name}": value for name, value in vars(metrics.no_skill).items()}
     if metrics.usage and metrics.latency and metrics.tool_calls:
         row |= vars(metrics.usage) | {"tool_calls": metrics.tool_calls["total"]}
         for cache, latency in metrics.latency.items():

@@ -13,10 +13,12 @@ from skillsurface.ablation import chart, tables
 from skillsurface.ablation.cell import MEANINGS, UNSCORED, Cell
 from skillsurface.ablation.experiment import Condition
 from skillsurface.ablation.metrics import ArmMetrics
+from skillsurface.ablation.misses import CAUSES, Miss
 from skillsurface.ablation.runner import Run
 from skillsurface.ablation.summary import AblationSummary, cache_test
 from skillsurface.ablation.tables import NO_SKILL, Table
 from skillsurface.evaluation import Outcome
+from skillsurface.exposure import Shown
 from skillsurface.tasks import Task
 
 _MOST_SKILL_ROWS = 50
@@ -43,8 +45,12 @@ class Square:
         return all(cell.outcome == "correct" for cell in self.trials)
 
     def surface(self, skill: str) -> str:
-        surfaces = (shown.surface for shown in self.condition.prompt.skills if shown.id == skill)
-        return next(surfaces, "not shown")
+        return self.condition.surface(skill) or "not shown"
+
+    @property
+    def picks(self) -> list[Shown]:
+        shown = {shown.id: shown for shown in self.condition.prompt.skills}
+        return [shown[pick] for pick in self.condition.prompt.selected if pick in shown]
 
 
 @dataclass(frozen=True)
@@ -71,10 +77,15 @@ class Texts:
 
 def render(run: Run, summary: AblationSummary) -> str:
     grid = _grid(run)
+    misses: dict[tuple[str, str, str | None], Miss] = {
+        (miss.task, miss.arm, miss.choice.skill if miss.choice else None): miss for miss in summary.misses
+    }
     return _template().render(
         summary=summary,
         charts=chart.lay_out(summary),
         grid=grid,
+        misses=misses,
+        requests={task.id: task.prompt for task in run.experiment.tasks},
         anchors={(task.id, s.condition.arm.name): s.anchor for task, squares in grid for s in squares},
         shares=_share_table(summary),
         matrices=[(name, matrix) for name, metrics in summary.measured if (matrix := _matrix(metrics))],
@@ -95,7 +106,7 @@ def _template() -> jinja2.Template:
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
     environment.filters |= {"whole": tables.whole, "seconds": tables.seconds, "dollars": tables.dollars}
     environment.filters["json"] = functools.partial(json.dumps, ensure_ascii=False)
-    environment.globals |= {"tables": tables, "meanings": MEANINGS}
+    environment.globals |= {"tables": tables, "meanings": MEANINGS, "causes": CAUSES}
     return environment.get_template("report.html")
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from skillsurface.ablation.cell import Cell, CellKey
-from skillsurface.ablation.estimate import expected_usage, how_to_price
+from skillsurface.ablation.estimate import expected_usage
 from skillsurface.ablation.experiment import Condition, Experiment
-from skillsurface.ablation.folder import RunFolder
+from skillsurface.ablation.folder import Outdated, RunFolder
 from skillsurface.errors import SettingsError
 from skillsurface.evaluation import run_suite
-from skillsurface.models import Usage, cost
+from skillsurface.models import Usage, cost, how_to_price
 from skillsurface.progress import Progress
 
 MAX_ERRORS_IN_A_ROW = 8
@@ -42,8 +42,14 @@ class Run:
     usage: Usage = field(default_factory=Usage)
     """Of every attempt, since a failed one is paid for too."""
     stop: EarlyStop | None = None
+    outdated: dict[CellKey, Outdated] = field(default_factory=dict)
+    """Reported apart, and run again."""
 
-    def add(self, cell: Cell) -> None:
+    def add(self, cell: Cell | Outdated) -> None:
+        if isinstance(cell, Outdated):
+            self.outdated[cell.key] = cell
+            self.usage += cell.usage
+            return
         self.cells[cell.key] = cell
         self.usage += cell.trace.usage
 

@@ -4,12 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from skillsurface.ablation.arms import Arm
-from skillsurface.ablation.cell import PROXY_NOTE, SELECTION_NOTE, Cell
+from skillsurface.ablation.arms import SETUPS, Arm
+from skillsurface.ablation.cell import PROXY_NOTE, UNSCORED, Cell, scope_note
 from skillsurface.ablation.comparisons import ArmComparison, Setback, compare, identical_arms, setbacks
-from skillsurface.ablation.estimate import ASSUMPTION, ArmEstimate, estimate, how_to_price
+from skillsurface.ablation.conclusion import Score, conclusion
+from skillsurface.ablation.estimate import AGENT_ASSUMPTION, ASSUMPTION, ArmEstimate, estimate
 from skillsurface.ablation.metrics import ArmMetrics, measure
+from skillsurface.ablation.misses import FindWords, Miss, explain_misses
 from skillsurface.ablation.runner import Run
+from skillsurface.evaluation import ROUTING
+from skillsurface.models import how_to_price
+from skillsurface.tasks import model_written_note
 
 VERSION = 1
 
@@ -32,7 +37,17 @@ class ArmSummary:
 
 
 @dataclass(frozen=True)
+class EarlierResult:
+    """What an arm scored under another routing."""
+
+    arm: str
+    right: int
+    cells: int
+
+
+@dataclass(frozen=True)
 class AblationSummary:
+    result: str
     model: str
     proxy: bool
     notes: Sequence[str]
@@ -51,6 +66,9 @@ class AblationSummary:
     arms: Sequence[ArmSummary]
     differences: Sequence[ArmComparison]
     worse_with_more_exposure: Sequence[Setback]
+    misses: Sequence[Miss]
+    not_comparable: Sequence[EarlierResult]
+    routing: int = ROUTING
 
     @property
     def measured(self) -> list[tuple[str, ArmMetrics]]:
@@ -70,6 +88,8 @@ class AblationSummary:
                 for pair in self.differences
             ],
             "worse_with_more_exposure": [asdict(setback) for setback in self.worse_with_more_exposure],
+            "misses": [asdict(miss) for miss in self.misses],
+            "not_comparable": [asdict(earlier) for earlier in self.not_comparable],
         }
 
 
@@ -95,6 +115,10 @@ def preview(run: Run) -> Preview:
     experiment, pending = run.experiment, run.pending()
     arms, priced = estimate(experiment, pending), run.cost is not None
     notes = [PROXY_NOTE] if experiment.planner.is_proxy else [ASSUMPTION]
+    if experiment.arms[0].mode in SETUPS:
+        notes.append(AGENT_ASSUMPTION)
+    if run.outdated:
+        notes.append(outdated_note(run))
     if not (priced or experiment.planner.is_proxy):
         notes.append(f"There are no prices for this model. {how_to_price(experiment.planner.name)}")
     return Preview(
@@ -110,7 +134,7 @@ def preview(run: Run) -> Preview:
     )
 
 
-def summarise(run: Run) -> AblationSummary:
+def summarise(run: Run, find_words: FindWords) -> AblationSummary:
     experiment = run.experiment
     cells: dict[Arm, list[Cell]] = {arm: [] for arm in experiment.conditions}
     for cell in run.ordered():
@@ -123,7 +147,10 @@ def summarise(run: Run) -> AblationSummary:
         metrics = measure(cells[arm], experiment.conditions[arm].values(), experiment.prices, is_warm)
         return ArmSummary(arm, metrics, identical_to=identical[arm])
 
+    arms, differences = [of_arm(arm) for arm in experiment.arms], compare(cells)
+    scores = [Score(e.arm, m.accuracy, m.total_tokens) for e in arms if (m := e.metrics) and m.accuracy]
     return AblationSummary(
+        result=conclusion(scores, differences, proxy=experiment.planner.is_proxy),
         model=experiment.planner.name,
         proxy=experiment.planner.is_proxy,
         notes=_notes(run),
@@ -138,10 +165,27 @@ def summarise(run: Run) -> AblationSummary:
         last_error=next((cell.trace.error for cell in reversed(run.ordered()) if cell.trace.error), None),
         stopped=run.stop.message if run.stop else None,
         cost=run.cost,
-        arms=[of_arm(arm) for arm in experiment.arms],
-        differences=compare(cells),
+        arms=arms,
+        differences=differences,
         worse_with_more_exposure=setbacks(experiment, cells),
+        misses=explain_misses(experiment, run.ordered(), find_words),
+        not_comparable=_earlier_results(run),
     )
+
+
+def outdated_note(run: Run) -> str:
+    return (
+        f"A version of skillsurface that routed differently made {len(run.outdated):,} of this folder's "
+        "cells, which are not comparable with today's. They are kept, reported apart, and run once more."
+    )
+
+
+def _earlier_results(run: Run) -> list[EarlierResult]:
+    by_arm: dict[str, list[bool]] = {}
+    for cell in run.outdated.values():
+        if cell.outcome not in UNSCORED:
+            by_arm.setdefault(cell.key.arm, []).append(cell.outcome == "correct")
+    return [EarlierResult(arm, sum(results), len(results)) for arm, results in by_arm.items()]
 
 
 def cache_test(run: Run) -> Callable[[Cell], bool]:
@@ -158,7 +202,11 @@ def cache_test(run: Run) -> Callable[[Cell], bool]:
 
 
 def _notes(run: Run) -> list[str]:
-    notes = [PROXY_NOTE if run.experiment.planner.is_proxy else SELECTION_NOTE]
+    notes = [scope_note(run.experiment.arms[0], proxy=run.experiment.planner.is_proxy)]
+    if run.outdated:
+        notes.append(outdated_note(run))
+    if written := model_written_note(run.experiment.tasks):
+        notes.append(written)
     if run.usage.total_input and not run.usage.cache_read:
         notes.append(_UNREPORTED_CACHE_NOTE)
     if run.experiment.retrieval == "lexical":

@@ -1,10 +1,11 @@
 """A summary as tables of plain text, worded once for both the terminal and the HTML report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skillsurface.ablation.comparisons import Setback
 from skillsurface.ablation.metrics import ArmMetrics, Latency
+from skillsurface.ablation.misses import CAUSES, MAX_RANK, Miss, Standing
 from skillsurface.ablation.summary import AblationSummary, Preview
 from skillsurface.evaluation import Outcome
 
@@ -45,19 +46,30 @@ def accuracy_table(summary: AblationSummary) -> Table:
     }
     headings = _MISS_HEADINGS | {outcome: text for outcome, text in _RARE_HEADINGS.items() if outcome in seen}
     rows = [
-        [entry.arm.name, *_accuracy(metrics), *(str(metrics.outcomes[outcome]) for outcome in headings)]
+        [
+            entry.arm.name,
+            *_accuracy(metrics),
+            whole(metrics.total_tokens),
+            *(str(metrics.outcomes[outcome]) for outcome in headings),
+        ]
         if (metrics := entry.metrics)
-        else [entry.arm.name, "does not fit", *[_NOTHING] * (2 + len(headings))]
+        else [entry.arm.name, "does not fit", *[_NOTHING] * (3 + len(headings))]
         for entry in summary.arms
     ]
-    header = ["Arm", "Accuracy", "95% interval", "Right", *headings.values()]
+    header = ["Arm", "Accuracy", "95% interval", "Right", "Total tokens", *headings.values()]
     return Table("Selection (proxy)" if summary.proxy else "Selection", header, rows, range(1, len(header)))
 
 
 def token_table(summary: AblationSummary) -> Table:
-    header = ["Arm", "System", "Turn", "Fixed overhead"]
+    header = ["Arm", "System", "Turn", "Prompt total", "Fixed overhead"]
     rows = [
-        [name, *map(whole, (metrics.tokens.system, metrics.tokens.turn, metrics.tokens.overhead))]
+        [
+            name,
+            *map(
+                whole,
+                (metrics.tokens.system, metrics.tokens.turn, metrics.tokens.total, metrics.tokens.overhead),
+            ),
+        ]
         for name, metrics in summary.measured
     ]
     title = f"Tokens for one task (prompt by {summary.settings.get('counter', 'the counter')}"
@@ -71,6 +83,33 @@ def token_table(summary: AblationSummary) -> Table:
             row.extend(map(whole, (used.input, used.cached_input, used.output)) if used else [_NOTHING] * 3)
             row.extend([dollars(used.cost if used else None)] * priced)
     return Table(f"{title})", header, rows, range(1, len(header)))
+
+
+def surface_table(summary: AblationSummary) -> Table:
+    rows = [[name, *(f"{count:,.1f}" for count in m.surfaces.values())] for name, m in summary.measured]
+    return Table(
+        "Skills on each surface, for one task", ["Arm", "Inline", "Listed", "Named"], rows, range(1, 4)
+    )
+
+
+def no_skill_table(summary: AblationSummary) -> Table:
+    rows = [
+        [
+            entry.arm.name,
+            f"{waste.false_fires}/{waste.cells}",
+            f"{waste.suggested}/{waste.tasks}" if entry.arm.is_ranked else _NOTHING,
+            *map(whole, (waste.system + waste.turn, waste.turn)),
+        ]
+        for entry in summary.arms
+        if entry.metrics and (waste := entry.metrics.no_skill)
+    ]
+    header = ["Arm", "False fires", "Router suggested", "Wasted tokens", "Uncached"]
+    return Table("Messages that need no skill", header, rows, range(1, len(header)))
+
+
+def earlier_table(summary: AblationSummary) -> Table:
+    rows = [[earlier.arm, f"{earlier.right}/{earlier.cells}"] for earlier in summary.not_comparable]
+    return Table("Under earlier routing (not comparable)", ["Arm", "Right"], rows, range(1, 2))
 
 
 def latency_table(summary: AblationSummary) -> Table:
@@ -138,6 +177,35 @@ def setback_table(summary: AblationSummary) -> Table:
     ]
     header = ["Task", "Worse in", "Than in", "Chose"]
     return Table("Tasks on which more exposure did worse", header, rows, squares=list(groups))
+
+
+def grouped_misses(summary: AblationSummary) -> list[tuple[Miss, dict[str, list[str]]]]:
+    """Each wrong choice once, with its causes in words, and the arms in which each held."""
+    groups: dict[object, tuple[Miss, dict[str, list[str]]]] = {}
+    for miss in summary.misses:
+        sides = (side and replace(side, surface=None) for side in (miss.gold, miss.choice))
+        _, causes = groups.setdefault((miss.task, *sides), (miss, {}))
+        causes.setdefault(CAUSES[miss.cause], []).append(miss.arm)
+    return list(groups.values())
+
+
+def miss_table(summary: AblationSummary) -> Table:
+    def side(standing: Standing | None) -> str:
+        return f"{standing.skill}: {evidence(standing)}" if standing else NO_SKILL
+
+    def why(causes: dict[str, list[str]]) -> str:
+        return " ".join(f"{cause.removesuffix('.')} ({', '.join(arms)})." for cause, arms in causes.items())
+
+    rows = [[m.task, why(causes), side(m.gold), side(m.choice)] for m, causes in grouped_misses(summary)]
+    return Table("Misses", ["Task", "Why", "Expected", "Chose"], rows)
+
+
+def evidence(standing: Standing) -> str:
+    if standing.confidence is None:
+        return "not one that the router can pick"
+    rank = f"rank {standing.rank}" if standing.rank else f"not in the first {MAX_RANK}"
+    words = ", ".join(f'"{word}"' for word in standing.words) or "no word"
+    return f"{rank}, confidence {standing.confidence:.2f}, shares {words}"
 
 
 def mistake_table(summary: AblationSummary) -> Table:

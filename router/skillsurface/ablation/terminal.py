@@ -13,6 +13,7 @@ from skillsurface.ablation.tables import Table
 from skillsurface.library import one_line
 
 _MOST_TASK_ROWS = 8
+_MOST_MISSES = 4
 
 
 @group()
@@ -28,15 +29,18 @@ def preview_view(preview: Preview) -> Iterator[RenderableType]:
 
 @group()
 def summary_view(summary: AblationSummary) -> Iterator[RenderableType]:
-    yield Text(one_line(tables.headline(summary)), style="bold")
+    yield Text(summary.result, style="bold")
+    yield Text(f"\n{one_line(tables.headline(summary))}")
     yield from map(Text, summary.notes)
     yield from _table_view(tables.accuracy_table(summary))
     yield from (Text(one_line(remark), style="yellow") for remark in tables.remarks(summary))
+    yield from _table_view(tables.earlier_table(summary))
+    yield from _table_view(tables.no_skill_table(summary))
     yield from _table_view(tables.token_table(summary))
     yield from _table_view(tables.latency_table(summary))
     yield from _table_view(tables.difference_table(summary, brief=True))
     yield from _table_view(tables.setback_table(summary), _MOST_TASK_ROWS)
-    yield from _table_view(tables.mistake_table(summary), _MOST_TASK_ROWS)
+    yield from _table_view(tables.miss_table(summary), _MOST_MISSES)
     if summary.cost is not None:
         yield Text(f"\nSpent in this folder: {tables.dollars(summary.cost)}")
 

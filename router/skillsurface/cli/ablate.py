@@ -11,10 +11,12 @@ from skillsurface.ablation.folder import REPORT, RunFolder
 from skillsurface.ablation.outputs import write_outputs
 from skillsurface.ablation.runner import Limits, finish, load_run
 from skillsurface.ablation.setup import AblationConfig, demo_suites, open_experiment
-from skillsurface.ablation.summary import preview, summarise
+from skillsurface.ablation.summary import outdated_note, preview, summarise
+from skillsurface.audit.misroutes import winning_words
 from skillsurface.cli import options
 from skillsurface.cli.output import console, print_json, progress, tell, tell_skipped
 from skillsurface.errors import InputError, ProviderError
+from skillsurface.hook.ablation import open_agent_experiment
 from skillsurface.library import open_library
 from skillsurface.planner import DEFAULT_MAX_TURNS
 from skillsurface.settings import load_settings, parse_mode
@@ -34,7 +36,7 @@ def ablate(
     skills_of: options.SkillsOf = None,
     mode: Annotated[
         list[str] | None,
-        Option("--mode", metavar="MODE", help="A mode to run; repeat it. All five if not given."),
+        Option("--mode", metavar="MODE", help="A mode to run; repeat it. All six if not given."),
     ] = None,
     budget: Annotated[
         list[int] | None, Option(metavar="TOKENS", min=1, help="A budget to run each mode under; repeat it.")
@@ -44,6 +46,9 @@ def ablate(
     ] = None,
     trials: Annotated[int, Option(metavar="N", min=1, max=1000, help="Runs of each task in each arm.")] = 1,
     model: options.Model = None,
+    hook: Annotated[
+        bool, Option("--hook", help="Compare --model agent:NAME alone, with the hook, and trimmed.")
+    ] = False,
     base_url: options.BaseUrl = None,
     max_turns: Annotated[
         int, Option(metavar="N", min=1, help="Replies that the model gets for one task.")
@@ -61,7 +66,10 @@ def ablate(
 ) -> None:
     """Measure what each exposure mode does to a planner. Without --model, a proxy stands in for one."""
     if not (suites or demo):
-        raise InputError("Give a suite of labelled tasks, or try: skillsurface ablate --demo --out ablation")
+        raise InputError(
+            "Give a suite of labelled tasks. Make one with `skillsurface tasks --out suite.jsonl`, "
+            "or try: skillsurface ablate --demo --out ablation"
+        )
     if out is None and not dry_run:
         raise InputError("Give --out DIR, a folder for the results.")
     modes = [parse_mode(word) for words in mode or () for word in words.split(",")]
@@ -81,7 +89,7 @@ def ablate(
     library = open_library(settings)
     tell_skipped(library)
     with progress("Embedding skills") as indexing:
-        experiment = open_experiment(settings, library, config, indexing)
+        experiment = (open_agent_experiment if hook else open_experiment)(settings, library, config, indexing)
     if out is None or dry_run:
         _estimate(experiment, out, as_json)
     else:
@@ -100,11 +108,15 @@ def _run(experiment: Experiment, out: Path, limits: Limits, as_json: bool) -> No
     folder = RunFolder(out, experiment)
     with folder.held():
         run = load_run(experiment, folder)
+        for routing in {cell.routing for cell in run.outdated.values()}:
+            tell(
+                f"warning: {outdated_note(run)} That version's reports are in {folder.keep_reports(routing)}."
+            )
         if finished := experiment.size - len(run.pending()):
             tell(f"Resuming: {finished:,} of {experiment.size:,} cells are finished.")
         with progress("Running cells") as report:
             finish(run, folder, limits, report)
-        summary = summarise(run)
+        summary = summarise(run, winning_words)
         write_outputs(out, run, summary)
     if as_json:
         print_json(summary.to_json())

@@ -74,7 +74,10 @@ def test_an_ablation_keeps_what_still_holds_and_sets_the_rest_apart(command):
     assert "not comparable" in Path("ablation/report.html").read_text("utf-8")
 
 
-def test_the_stand_ins_cells_are_all_made_again(command):
+@pytest.mark.parametrize("library_changed", [False, True])
+def test_the_stand_ins_cells_are_all_made_again(command, library_changed):
+    if library_changed:  # as an upgrade changes that of --demo
+        write_skill(Path("skills"), "returns", "Take back a parcel.")
     summary = json.loads(command("ablate", "short.jsonl", "--out", "stand-in", "--json").out)
     assert summary["not_comparable"] == [{"arm": "all-off", "right": 2, "cells": 2}]
     assert len(Path("stand-in/results.jsonl").read_bytes().splitlines()) == 2 + summary["cells"]

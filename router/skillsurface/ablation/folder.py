@@ -25,7 +25,10 @@ REPORT, SUMMARY, SUMMARY_TABLE, RESULTS_TABLE = "report.html", "summary.json", "
 _PROMPTS = "prompts"
 _EARLIER = "routing-{}"
 _OUTPUTS = (REPORT, SUMMARY, SUMMARY_TABLE, RESULTS_TABLE)
-_OF_RANKING = ("examples", "examples_learned", "list_confidence", "inline_confidence", "retrieval")
+_OF_AN_UPGRADE = (
+    "library_version",  # the example skills come with the package
+    *("examples", "examples_learned", "list_confidence", "inline_confidence", "retrieval"),
+)
 
 
 @dataclass(frozen=True)
@@ -150,7 +153,7 @@ class RunFolder:
         before, now = record | record["settings"], identity | identity["settings"]
         for key in ["model", "library_version", *identity["settings"], "retrieval"]:
             was, is_now = json.dumps(before.get(key)), json.dumps(now[key])
-            if was != is_now and (same_routing or key not in _OF_RANKING):
+            if was != is_now and (same_routing or key not in _OF_AN_UPGRADE):
                 if "sha256:" in was + is_now:
                     return f"it had another {key} setting"
                 return f"its {key} was {was}, and is now {is_now}"
@@ -164,7 +167,8 @@ class RunFolder:
         """A model's answer to the same words does. The stand-in and the search tool rank, as routing does."""
         if condition is None or condition.planner.is_proxy or condition.arm.is_ranked:
             return False
-        return self._has_same_prompt(record, condition)
+        same_library = record["library_version"] == self._experiment.library.version
+        return same_library and self._has_same_prompt(record, condition)
 
     def _has_same_prompt(self, record: dict[str, Any], condition: Condition) -> bool:
         now = self._identity(condition)

@@ -6,11 +6,13 @@ import pytest
 
 from skillsurface import Example, Router
 from skillsurface.errors import InputError, NotFoundError
+from skillsurface.library import open_library
 from skillsurface.retrieval.index import IndexCache
 from skillsurface.retrieval.learning import store
 from skillsurface.retrieval.learning.similarity import Similarity
 from skillsurface.retrieval.ranking import GeneratedExample
-from skillsurface.settings import DEFAULT_ENCODER
+from skillsurface.settings import DEFAULT_ENCODER, load_settings
+from skillsurface.tasks.examples import file_examples
 from support.folders import write_kitchen, write_skill
 
 ERRANDS = [
@@ -169,3 +171,15 @@ def test_examples_from_a_generator_outlast_indexing(load, monkeypatch):
 def test_examples_of_another_type_are_refused_at_once(tmp_path, given):
     with pytest.raises(InputError, match="takes a list of Example"):
         Router.load(tmp_path, examples=given)
+
+
+def test_a_large_examples_file_is_read_again_when_it_or_the_skills_change(tmp_path, monkeypatch):
+    monkeypatch.setattr("skillsurface.tasks.examples._CACHED_FROM_BYTES", 0)
+    root, file = write_kitchen(tmp_path / "skills"), tmp_path / "examples.jsonl"
+    settings = load_settings(skills=[root], examples=file, cache=tmp_path / "cache")
+    for gold in ("brine-ratio", "brine-ratio", "proof-timer"):
+        file.write_text(f'{{"prompt": "go", "gold": ["{gold}"], "labelled_by": "model"}}\n')
+        assert file_examples(settings, open_library(settings)) == [GeneratedExample("go", (gold,))]
+    write_skill(root, "proof-timer", "Another of that name.", folder="other")
+    with pytest.raises(InputError, match="2 skills are named"):
+        file_examples(settings, open_library(settings))

@@ -1,26 +1,53 @@
 """The labelled tasks that a Router learns from: the examples file, and recorded feedback."""
 
+import contextlib
+import hashlib
+import json
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
+from skillsurface.errors import SkillSurfaceError
 from skillsurface.library import Library
 from skillsurface.request import checked_task
 from skillsurface.retrieval.ranking import Example, GeneratedExample
 from skillsurface.settings import Settings
 from skillsurface.tasks import marks, read_tasks, resolve_gold
 from skillsurface.tasks.feedback import FEEDBACK_FILE as FEEDBACK_FILE
+from skillsurface.textfiles import replacing
+
+_CACHED_FROM_BYTES = 200_000
+_PARSED_FILE = "examples-v1.json"
 
 
 def file_examples(settings: Settings, library: Library) -> list[Example]:
     """An unknown skill here is an error, since the user can mend the file."""
     if not settings.examples:
         return []
-    tasks = resolve_gold(read_tasks(settings.examples), lambda name: library.get(name).id)
-    return [
-        (GeneratedExample if task.is_model_written else Example)(task.prompt, task.gold)
-        for task in tasks
-        if task.gold or task.needs_no_skill
+    path = Path(settings.examples)
+    rows = _cached_rows(path, library, settings.library_cache / _PARSED_FILE)
+    return [(GeneratedExample if written else Example)(prompt, tuple(gold)) for prompt, gold, written in rows]
+
+
+def _cached_rows(path: Path, library: Library, cache: Path) -> list[tuple[str, tuple[str, ...], bool]]:
+    """Checking each row of a large file takes longer than a route, so it is done once for the same names."""
+    key = None
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        if path.stat().st_size >= _CACHED_FROM_BYTES:
+            names = ascii((path.name, [(skill.id, skill.qualified) for skill in library.skills])).encode()
+            with path.open("rb") as file:
+                key = hashlib.file_digest(file, lambda: hashlib.sha256(names)).hexdigest()
+            cached_key, cached = json.loads(cache.read_bytes())
+            if cached_key == key:
+                return list(cached)
+    tasks = resolve_gold(read_tasks(path), lambda name: library.get(name).id)
+    rows = [
+        (each.prompt, each.gold, each.is_model_written) for each in tasks if each.gold or each.needs_no_skill
     ]
+    if key:
+        with contextlib.suppress(OSError, SkillSurfaceError), replacing(cache, durable=False) as draft:
+            draft.write(json.dumps([key, rows]).encode())
+    return rows
 
 
 def feedback_examples(settings: Settings, library: Library) -> list[Example]:

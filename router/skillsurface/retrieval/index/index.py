@@ -44,7 +44,7 @@ class IndexCache:
 
     words: SegmentStore
     vectors: SegmentStore
-    fits: SegmentStore
+    examples: SegmentStore
     """Each example's words and vector."""
     encoder: Encoder | None
 
@@ -61,8 +61,8 @@ class IndexCache:
     def at(cls, folder: Path | None, encoder: Encoder | None) -> "IndexCache":
         model = _model_key(encoder.name) if encoder else "none"
         names = (f"words-v{lexical.FORMAT}", f"vectors-v{dense.FORMAT}-{model}", f"examples-{model}")
-        words, vectors, fits = (SegmentStore(folder and folder / name) for name in names)
-        return cls(words, vectors, fits, encoder)
+        words, vectors, examples = (SegmentStore(folder and folder / name) for name in names)
+        return cls(words, vectors, examples, encoder)
 
     def open(self, library: Library, progress: Progress | None = None) -> Index:
         """Indexes the words that the cache lacks. `progress` follows that."""

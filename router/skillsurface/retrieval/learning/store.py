@@ -71,13 +71,13 @@ class ExampleStore:
             merged = self._save(list(rows), _gather(small, np.fromiter(rows.values(), np.intp)))
             for segment in small:
                 if segment.name != merged.name:
-                    self.cache.fits.remove(segment)
+                    self.cache.examples.remove(segment)
 
     def _segments(self) -> list[Segment]:
-        return [segment for segment in self.cache.fits.all() if "sizes" in segment.arrays]
+        return [segment for segment in self.cache.examples.all() if "sizes" in segment.arrays]
 
     def _save(self, digests: Sequence[str], texts: Texts) -> Segment:
-        return self.cache.fits.add(digests, vars(texts))
+        return self.cache.examples.add(digests, vars(texts))
 
     def _digest(self, prompt: str) -> str:
         return hashlib.sha256(f"{FORMAT} {prompt}".encode("utf-8", "surrogatepass")).hexdigest()[:20]

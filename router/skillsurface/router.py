@@ -1,15 +1,14 @@
 """Router: the one place that puts reading, retrieval and exposure together."""
 
 import copy
-import logging
 import os
-import threading
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from skillsurface.arguments import listed, texts, whole_number
-from skillsurface.errors import InputError, ProviderError, SettingsError
+from skillsurface.choosing import SHORTLIST, Chooser, ask
+from skillsurface.errors import InputError, SettingsError
 from skillsurface.exposure import (
     RANKED_MODES,
     Prompt,
@@ -27,7 +26,8 @@ from skillsurface.retrieval.config import DEFAULT_CONFIG, RetrievalConfig
 from skillsurface.retrieval.ranking import Example, Ranking, led_by, truncated
 from skillsurface.session import Session
 from skillsurface.session_state import Options
-from skillsurface.settings import Mode, Settings, load_settings, parse_mode
+from skillsurface.settings import Mode, Settings, parse_mode
+from skillsurface.startup import Lazy, open_retriever, settings_for
 from skillsurface.tasks import verdicts
 from skillsurface.tasks.examples import feedback_examples, file_examples
 from skillsurface.tasks.taught import taught_examples
@@ -37,27 +37,9 @@ if TYPE_CHECKING:
     from skillsurface.retrieval.result import SearchResult
     from skillsurface.retrieval.retriever import Retriever
 
-log = logging.getLogger(__name__)
-
 MAX_TOP = 1000
 DEFAULT_TOP = 10
-SHORTLIST = 8
-"""How many candidates a chooser is shown."""
-_FOR_SERVERS = ("store", "catalogue", "dense_search")
-_FOR_COMMANDS = ("token", "prices", "silence")
 _ALLOW = "`allow` takes a list of skills' ids"
-
-T = TypeVar("T")
-
-
-class Chooser(Protocol):
-    """Has the last word in `route`. A planner on a real model is one."""
-
-    @property
-    def name(self) -> str: ...
-
-    def choose(self, router: "Router", prompt: Prompt) -> str | None:
-        """A skill's id, or None if no skill fits. Raises ProviderError if it cannot say."""
 
 
 class Router:
@@ -85,15 +67,15 @@ class Router:
         self.surfaces = Surfaces(settings.format, settings.load_with)
         self._chooser = chooser
         self._allowed: frozenset[str] | None = None
-        self._harmful = _Once(lambda: verdicts.harmful(settings, library) if harmful is None else harmful)
+        self._harmful = Lazy(lambda: verdicts.harmful(settings, library) if harmful is None else harmful)
         labelled = [
             *(taught_examples(settings, library) if feedback else ()),
             *(file_examples(settings, library) if examples is None else examples),
             *(feedback_examples(settings, library) if feedback else ()),
         ]
         # Both are slow to start, and many calls need only one of them.
-        self._retriever = _Once(lambda: _open_retriever(library, settings, index, labelled, config, progress))
-        self._builder = _Once(
+        self._retriever = Lazy(lambda: open_retriever(library, settings, index, labelled, config, progress))
+        self._builder = Lazy(
             lambda: PromptBuilder(library, open_counter(settings), self.surfaces, settings.inline_confidence)
         )
 
@@ -111,9 +93,7 @@ class Router:
         """
         if roots and "skills" in settings:
             raise InputError("Give the skill folders either as arguments or as `skills`, not both.")
-        _refuse_unused("Router.load", settings)
-        settings.setdefault("skills", roots)
-        resolved = load_settings(**settings)
+        resolved = settings_for("Router.load", {"skills": roots} | settings)
         return cls._open(open_library(resolved), resolved, examples, feedback, settings.get("model"))
 
     @classmethod
@@ -121,8 +101,7 @@ class Router:
         cls, skills: Iterable[Mapping[str, Any]], *, examples: Sequence[Example] = (), **settings: Any
     ) -> "Router":
         """As `load`, from each skill's `name`, `description` and `body`. Its other keys are frontmatter."""
-        _refuse_unused("Router.from_skills", settings)
-        resolved = replace(load_settings(**settings), skills=(), skills_of=None)
+        resolved = replace(settings_for("Router.from_skills", settings), skills=(), skills_of=None)
         if resolved.load_with == "path":
             raise SettingsError('These skills have no files for a model to read. Use load_with="tool".')
         library = library_from(skills).with_overrides(resolved.overrides)
@@ -195,9 +174,10 @@ class Router:
         allow: Collection[str] | None = None,
     ) -> Session:
         """Start a conversation, or go on with the one whose `to_json` gave `state`, under its options."""
-        used, _ = self._exposure(mode, budget)
+        checked, _ = self._mode_and_budget(mode, budget)
+        self.withheld(for_model)  # refuses a bad name before it is stored
         ids = None if allow is None else tuple(sorted(set(texts(allow, _ALLOW))))
-        return Session(self, Options(None if mode is None else used, budget, ids, for_model), state)
+        return Session(self, Options(None if mode is None else checked, budget, ids, for_model), state)
 
     def show(self, skill_id: str) -> str:
         """The text that `/skills:ID` injects."""
@@ -208,7 +188,7 @@ class Router:
         """Embed every skill now. Until then, a large library embeds only each task's likeliest skills."""
         self.retriever.complete(progress)
 
-    # The stages, for the doors that need more than one answer to a request.
+    # The pipeline is allowing, read, search, render. Callers that want several answers run its stages.
 
     def allowing(self, allow: Collection[str] | None) -> "Router":
         """A router that shares this one's index, but whose `library` has only these skills.
@@ -217,13 +197,13 @@ class Router:
         """
         if allow is None:
             return self
-        skills = {skill.id: skill for skill in map(self._allowed_skill, sorted(texts(allow, _ALLOW)))}
         router = copy.copy(self)
-        router.library = Library(tuple(skills.values()), self.library.source)
-        router._allowed = frozenset(skills)
+        router.library = self.library.only(texts(allow, _ALLOW))
+        router._allowed = frozenset(skill.id for skill in router.library.skills)
         return router
 
     def read(self, task: str | None, *, for_model: str | None = None, optional: bool = False) -> Request:
+        """If the task is `optional`, None gives a request that is good for `system` alone."""
         mask = self.mask(for_model)
         if task is None and optional:
             return Request(mask=mask, notes=mask.notes)
@@ -262,7 +242,7 @@ class Router:
         whole_number(top, f"top must be from 1 to {MAX_TOP}", MAX_TOP)
         request, ranking = self.search(request, top=max(top, SHORTLIST), history=history)
         if ranking.chosen_by == "ranking" and ranking.ranked:
-            ranking = self._ask(self._chooser, request, ranking)
+            ranking = ask(self._chooser, self, self._builder.get(), request, ranking)
         return request, truncated(ranking, top)
 
     def expose(
@@ -277,7 +257,7 @@ class Router:
     ) -> tuple[Request | None, Prompt]:
         """The prompt; and the request as it was understood, unless the mode had no use for a ranking."""
         understood, ranking = None, None
-        used = self._builder.get().mode_used(*self._exposure(mode, budget), request.mask, sent)
+        used = self._builder.get().mode_used(*self._mode_and_budget(mode, budget), request.mask, sent)
         if request.task and used in RANKED_MODES:
             understood, ranking = self.search(request, history=history)
         return understood, self.render(request, ranking, mode=mode, budget=budget, loaded=loaded, sent=sent)
@@ -294,13 +274,15 @@ class Router:
     ) -> Prompt:
         ids = self.library.ids_of(texts(loaded, "`loaded` takes a list of skills' ids"))
         ranking = ranking and truncated(ranking, DEFAULT_TOP)
-        return self._builder.get().build(request, ranking, *self._exposure(mode, budget), ids, sent)
+        return self._builder.get().build(request, ranking, *self._mode_and_budget(mode, budget), ids, sent)
 
     def mask(self, for_model: str | None = None) -> Mask:
         return Mask(self.withheld(for_model), for_model, self._allowed)
 
     def withheld(self, model: str | None) -> frozenset[str]:
         """The skills known to hurt a model, which is named with or without its `provider:`."""
+        if not isinstance(model, str | None):
+            raise InputError(f"`for_model` takes a model's name, not {model!r:.60}.")
         harmful = self._harmful.get() if model else {}
         known = [name for name in harmful if model in (name, name.partition(":")[2])]
         return self.library.ids_of(skill for name in known for skill in harmful[name])
@@ -313,33 +295,10 @@ class Router:
     def counter(self) -> TokenCounter:
         return self._builder.get().counter
 
-    def _allowed_skill(self, reference: str) -> Skill:
-        """Its error suggests nothing, since that could name a skill that the caller is not allowed."""
-        found = self.library.candidates(reference)
-        if len(found) != 1:
-            problem = "names several skills. Give an id" if found else "is no skill's id"
-            raise InputError(f"{reference[:200]!r} in `allow` {problem}.")
-        return found[0]
-
-    def _exposure(self, mode: str | None, budget: int | None) -> tuple[Mode, int | None]:
+    def _mode_and_budget(self, mode: str | None, budget: int | None) -> tuple[Mode, int | None]:
         if budget is not None:
             whole_number(budget, "The budget must be a whole number of tokens above 0")
         return self.settings.mode if mode is None else parse_mode(mode), budget or self.settings.budget
-
-    def _ask(self, chooser: Chooser, request: Request, ranking: Ranking) -> Ranking:
-        ids = dict.fromkeys([*ranking.selected, *(match.id for match in ranking.ranked[:SHORTLIST])])
-        try:
-            prompt = self._builder.get().shortlist(
-                request.query, list(map(self.library.get, ids)), request.mask
-            )
-            choice = chooser.choose(self, replace(prompt, retrieval=ranking.retrieval))
-            skills = [self.library.get(choice)] if choice else []
-            if not all(map(request.mask.offers, skills)):
-                raise InputError(f"It chose {choice!r}, which is not on offer.")
-        except (ProviderError, InputError) as error:
-            note = f"{chooser.name} did not choose, so this answer is the ranking's. {error}"
-            return replace(ranking, notes=(*ranking.notes, note))
-        return led_by(ranking, skills, chooser.name)
 
 
 def open_chooser(settings: Settings) -> Chooser | None:
@@ -348,43 +307,3 @@ def open_chooser(settings: Settings) -> Chooser | None:
     from skillsurface.planner import ModelChooser
 
     return ModelChooser.connect(settings.model, settings.base_url)
-
-
-def _open_retriever(
-    library: Library,
-    settings: Settings,
-    index: "Index | IndexCache | None",
-    examples: Sequence[Example],
-    config: RetrievalConfig,
-    progress: Progress | None,
-) -> "Retriever":
-    from skillsurface.retrieval.index import Index, IndexCache
-    from skillsurface.retrieval.retriever import Retriever
-
-    if not isinstance(index, Index):
-        index = (index or IndexCache.of(settings)).open(library, progress)
-    return Retriever(index, examples, config, settings.list_confidence)
-
-
-def _refuse_unused(method: str, keywords: Mapping[str, object]) -> None:
-    for key in filter(keywords.get, _FOR_SERVERS):
-        raise SettingsError(
-            f"{method} cannot use `{key}`. To route over a catalogue, run `skillsurface serve --store URL`."
-        )
-    for key in filter(keywords.get, _FOR_COMMANDS):
-        log.warning("%s does not use `%s`, which is a setting of the commands.", method, key)
-
-
-class _Once(Generic[T]):
-    """A value made on first use, by one thread."""
-
-    def __init__(self, make: Callable[[], T]) -> None:
-        self._make = make
-        self._value: T | None = None
-        self._lock = threading.Lock()
-
-    def get(self) -> T:
-        with self._lock:
-            if self._value is None:
-                self._value = self._make()
-            return self._value

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from skillsurface.arguments import texts
 from skillsurface.errors import InputError
 from skillsurface.exposure import Prompt, SentSystem
 from skillsurface.library import Library, Skill
@@ -16,7 +17,7 @@ from skillsurface.tools import SkillTools
 if TYPE_CHECKING:
     from skillsurface.router import Router
 
-_SAMPLE = 8
+_SAMPLED_SKILLS = 8
 _MAX_HISTORY_CHARACTERS = 100_000
 
 
@@ -31,15 +32,16 @@ class Session:
         options = state.options.overridden(options)
         if options != state.options:
             self._notes.append("The session's options have changed, so it has a new `system`.")
-            state = State(options, library.version, history=state.history)
+            state = State(options, state.library_version, history=state.history)
         allow = options.allow
         # An id that was good when the session was stored must not end the conversation.
         if allow and (gone := {id_ for id_ in once_allowed.intersection(allow) if not library.ids_of([id_])}):
-            self._notes.append(f"The library no longer has {', '.join(sorted(gone))}.")
+            if state.library_version != library.version:
+                self._notes.append(f"The library no longer has {', '.join(sorted(gone))}.")
             allow = tuple(id_ for id_ in allow if id_ not in gone)
         self._router = router.allowing(allow)
         skills = self._router.library.skills
-        sample = [skill.name for skill in skills[:: len(skills) // _SAMPLE + 1]]
+        sample = [skill.name for skill in skills[:: len(skills) // _SAMPLED_SKILLS + 1]]
         self._state = replace(state, library_version=library.version, sample=sample)
         self._lock = threading.RLock()
         self.tools: SkillTools = _SessionTools(self._router, self)
@@ -68,7 +70,7 @@ class Session:
             return self._state.to_json()
 
     def expose(self, message: str | None) -> tuple[Request | None, Prompt]:
-        """As `Router.expose`."""
+        """As `prompt`, and the request as it was understood."""
         with self._lock:
             understood, prompt = self._expose(message)
             return understood, replace(prompt, notes=(*self.take_notes(), *prompt.notes))
@@ -83,7 +85,9 @@ class Session:
         """Count these bodies as sent, though neither a prompt nor `tools` sent them."""
         library = self._router.library
         with self._lock:
-            for skill in map(library.get, sorted(library.ids_of(ids))):
+            for skill in map(
+                library.get, sorted(library.ids_of(texts(ids, "`loaded` takes a list of skills' ids")))
+            ):
                 self._state.loaded[skill.id] = skill.digest
 
     def _expose(self, message: str | None) -> tuple[Request | None, Prompt]:

@@ -52,7 +52,7 @@ def read_state(data: Mapping[str, Any]) -> State:
 
     version = data.get("version") if isinstance(data, Mapping) else None
     if type(version) is not int:
-        raise InputError(f"A session's state is what `Session.to_json` gave, not {data!r:.60}.")
+        raise InputError(f"A session's state is the dict that `Session.to_json` gave, not {data!r:.60}.")
     if version > VERSION:
         raise InputError(f"This session has version {version}; upgrade skillsurface to go on with it.")
     try:

@@ -79,7 +79,7 @@ class SkillTools:
         allow: Collection[str] | None = None,
     ) -> None:
         self._router = router.allowing(allow)
-        self._named = named
+        self._named = [named] if isinstance(named, str) else named or ()
         self._for_model = for_model
 
     def for_anthropic(self) -> list[dict[str, Any]]:
@@ -116,15 +116,15 @@ class SkillTools:
         """Answer a model's call. Its mistakes come back as text for it to read, and are never raised."""
         actions: dict[str, Any] = {SEARCH.name: self.search, LOAD.name: self.load, READ.name: self.read}
         try:
-            if name not in actions:
-                raise NotFoundError(f"No tool {name!r}.{did_you_mean(name, actions)}")
-            spec = next(spec for spec in SPECS if spec.name == name)
+            spec = next((spec for spec in SPECS if spec.name == name), None)
+            if spec is None:
+                raise NotFoundError(f"No tool {name!r:.200}.{did_you_mean(str(name), actions)}")
             return ToolOutput(actions[name](*_values(spec, arguments)))
         except SkillSurfaceError as error:
             return ToolOutput(str(error), is_error=True)
 
     def search(self, query: str) -> str:
-        ranking = self._router.rank(query, top=SEARCH_RESULTS, for_model=self._for_model)
+        ranking = self._rank(query)
         skills = [self._router.library.get(match.id) for match in ranking.ranked]
         lines = [Surfaces().line(skill) for skill in skills if self._is_offered(skill)]
         if not lines:
@@ -149,10 +149,14 @@ class SkillTools:
 
     def offered(self, reference: str) -> Skill:
         """The skill, if a model may use it."""
-        skill = self._router.library.get(reference.strip().removeprefix(COMMAND))
+        name = reference.strip().removeprefix(COMMAND)
+        skill = self._router.library.get(name, advice="Use a name that you were shown.")
         if not self._is_offered(skill):
             raise NotFoundError(f"The skill {skill.id} is not available here.")
         return skill
+
+    def _rank(self, query: str) -> Ranking:
+        return self._router.rank(query, top=SEARCH_RESULTS, for_model=self._for_model)
 
     def _is_offered(self, skill: Skill) -> bool:
         if self._was_named(skill):

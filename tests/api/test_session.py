@@ -112,6 +112,7 @@ def test_it_outlives_a_change_to_the_library():
     assert "library has changed" in later.notes[0]
     assert "no longer has brine-ratio" in later.notes[1]
     assert session.prompt("thanks").notes == ()
+    assert router_of(edited).session(stored(session)).prompt("thanks").notes == ()
     session.compacted()
     assert "brine-ratio" not in session.system
 
@@ -138,7 +139,7 @@ def test_the_state_stays_small_in_a_long_conversation():
     ("change", "said"),
     [
         ({"version": 2}, "upgrade skillsurface"),
-        ({"version": None}, "what `Session.to_json` gave"),
+        ({"version": None}, "dict that `Session.to_json` gave"),
         ({"history": [7]}, "damaged at history.0"),
         ({"options": {"mode": "all"}}, "damaged at options.mode"),
         ({"options": {"budget": 5}}, "over the budget of 5"),
@@ -148,6 +149,16 @@ def test_the_state_stays_small_in_a_long_conversation():
 def test_a_state_that_cannot_be_used_says_why(change, said):
     with pytest.raises(InputError, match=said):
         router_of().session(json.loads(SAMPLE.read_text("utf-8")) | change).prompt("thanks")
+
+
+def test_a_bad_model_or_tool_is_named():
+    with pytest.raises(InputError, match="`for_model` takes a model's name, not 5"):
+        router_of().session(for_model=5)
+    tools = router_of().session().tools
+    assert tools.call(None, {}) == ("No tool None.", True)
+    assert (
+        tools.call("load_skill", {"skill": "pdf"}).text == "No skill 'pdf'. Use a name that you were shown."
+    )
 
 
 def test_a_stored_session_goes_on():

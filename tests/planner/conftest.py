@@ -1,5 +1,6 @@
 import pytest
 
+from skillsurface.retrieval.retriever import Retriever
 from skillsurface.router import Router
 from support.provider import APIS
 
@@ -31,6 +32,19 @@ def load(root, tmp_path):
 @pytest.fixture
 def router(load):
     return load()
+
+
+@pytest.fixture
+def searches(monkeypatch):
+    """The task of each search that any retriever makes."""
+    tasks, search = [], Retriever.search
+
+    def counted(retriever, request, *arguments, **keywords):
+        tasks.append(request.task)
+        return search(retriever, request, *arguments, **keywords)
+
+    monkeypatch.setattr(Retriever, "search", counted)
+    return tasks
 
 
 @pytest.fixture(params=APIS)

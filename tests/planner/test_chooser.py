@@ -1,7 +1,6 @@
 import pytest
 
 from skillsurface.planner import ModelChooser
-from skillsurface.retrieval.retriever import Retriever
 from skillsurface.router import Router
 from support.provider import Provider, call, overloaded, refusal, say, spend_cap, truncated
 
@@ -59,8 +58,6 @@ def test_load_counts_with_the_provider(load):
         )
 
 
-def test_a_chooser_costs_no_second_ranking(router, api, monkeypatch):
-    ranked, rank = [], Retriever.search
-    monkeypatch.setattr(Retriever, "search", lambda *given: ranked.append(given[1].task) or rank(*given))
-    route(router, api, call("choose_skill", skill="minutes"))
-    assert ranked == [TASK]
+def test_a_chooser_costs_no_second_ranking(router, api, searches):
+    ranking, _ = route(router, api, call("choose_skill", skill="minutes"))
+    assert (ranking.selected, searches) == (("minutes",), [TASK])

@@ -73,12 +73,13 @@ def test_the_tools_name_no_skill_that_the_system_prompt_hides(plan, mode):
         assert name not in json.dumps(request.tools) or name in request.system
 
 
-def test_a_search_shows_skills_that_the_prompt_did_not(plan):
+def test_a_search_shows_skills_that_the_prompt_did_not(plan, searches):
     search = call("search_skills", query="write an invoice")
     trace, requests = plan(search, choose("invoices"), mode="retrieval", task="zzz")
     assert "invoices" not in requests[0].text
     assert "- invoices:" in requests[1].tool_results[0]
     assert trace.seen[0] == trace.choice == "invoices"
+    assert searches == ["zzz", "write an invoice"]
 
 
 @pytest.mark.parametrize(

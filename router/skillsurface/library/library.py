@@ -49,14 +49,14 @@ class Library:
     def read_file(self, skill: Skill, relative: str) -> bytes:
         return self.source.file(skill, relative)
 
-    def get(self, reference: str) -> Skill:
-        """The skill with this id, name or qualified form."""
+    def get(self, reference: str, *, advice: str = "See `skillsurface list`.") -> Skill:
+        """The skill with this id, name or qualified form. The error has `advice` if no name is close."""
         found = self.candidates(reference)
         if len(found) == 1:
             return found[0]
         if not found:
             hint = did_you_mean(reference, self._names_like(reference))
-            raise NotFoundError(f"No skill {reference[:200]!r}.{hint or ' See `skillsurface list`.'}")
+            raise NotFoundError(f"No skill {reference[:200]!r}.{hint or f' {advice}'}")
         ids = ", ".join(skill.id for skill in found[:_MAX_CANDIDATES_NAMED])
         more = ", ..." if len(found) > _MAX_CANDIDATES_NAMED else ""
         raise InputError(f"{len(found)} skills are named {found[0].name!r}. Use one of: {ids}{more}")
@@ -87,6 +87,17 @@ class Library:
 
     def at(self, path: str) -> Skill | None:
         return self._by_path.get(path)
+
+    def only(self, allow: Iterable[str]) -> "Library":
+        """These skills, and no trace of the rest. So the error for a bad id suggests no other."""
+        skills = {}
+        for reference in sorted(allow):
+            found = self.candidates(reference)
+            if len(found) != 1:
+                problem = "names several skills. Give an id" if found else "is no skill's id"
+                raise InputError(f"{reference[:200]!r} in `allow` {problem}.")
+            skills[found[0].id] = found[0]
+        return Library(tuple(skills.values()), self.source)
 
     def with_overrides(self, overrides: Mapping[str, Override]) -> "Library":
         """A name applies to all of its namesakes; a qualified form to one."""

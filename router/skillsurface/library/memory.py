@@ -63,9 +63,8 @@ def library_from(records: Iterable[Mapping[str, Any]]) -> Library:
 
 
 def _as_file(record: Mapping[str, Any]) -> str:
-    keys = {
-        str(key): value for key, value in record.items() if value is not None
-    }  # None is a database's NULL
+    # A database's NULL is no value.
+    keys = {str(key): value for key, value in record.items() if value is not None}
     for key in ("name", "description", "body"):
         if not isinstance(keys.get(key, ""), str):
             raise InputError(f"`{key}` must be text, not {keys[key]!r:.60}.")

@@ -25,7 +25,8 @@ from skillsurface.planner.prompts import (
 )
 from skillsurface.planner.trace import Call, Ending, Step, Trace
 from skillsurface.request import find_mentions
-from skillsurface.tools import LOAD, SEARCH, SEARCH_RESULTS, SkillFinder, SkillTools, ToolOutput
+from skillsurface.retrieval.ranking import Ranking
+from skillsurface.tools import LOAD, SkillFinder, SkillTools, ToolOutput
 
 DEFAULT_MAX_TURNS = 6
 MAX_REPLY_TOKENS = 1024
@@ -81,7 +82,7 @@ class ModelPlanner:
             choice=handler.choice,
             ending=ending,
             steps=tuple(steps),
-            loaded=tuple(dict.fromkeys(handler.loaded)),
+            loaded=tuple(dict.fromkeys(handler.tools.loaded)),
             seen=handler.seen,
             error=str(failure) if failure else None,
             fatal=isinstance(failure, FatalProviderError),
@@ -130,6 +131,25 @@ def _response(reply: Reply, calls: list[Call]) -> Message:
     return ToolResults(tuple(ToolResult(asked.id, call.result, call.is_error) for asked, call in pairs))
 
 
+class _RecordingTools(SkillTools):
+    """Notes the ids that the model's searches found, and those that it loaded."""
+
+    def __init__(self, router: SkillFinder, shown: list[str]) -> None:
+        super().__init__(router, named=shown)
+        self.found: list[str] = []
+        self.loaded: list[str] = []
+
+    def load(self, skill: str) -> str:
+        text = super().load(skill)
+        self.loaded.append(self.offered(skill).id)
+        return text
+
+    def _rank(self, query: str) -> Ranking:
+        ranking = super()._rank(query)
+        self.found += [match.id for match in ranking.ranked]
+        return ranking
+
+
 @dataclass
 class _ToolHandler:
     """Answers the calls of one conversation, and notes what the model has seen and chosen."""
@@ -137,18 +157,16 @@ class _ToolHandler:
     router: SkillFinder
     opening: PlannerPrompt
     shown: list[str]
-    found: list[str] = field(default_factory=list)
-    loaded: list[str] = field(default_factory=list)
     answered: list[tuple[str, object]] = field(default_factory=list)
     committed: bool = False
     choice: str | None = None
 
     def __post_init__(self) -> None:
-        self._tools = SkillTools(self.router, named=self.shown)
+        self.tools = _RecordingTools(self.router, self.shown)
 
     @property
     def seen(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.shown + self.found + self.loaded))
+        return tuple(dict.fromkeys(self.shown + self.tools.found + self.tools.loaded))
 
     def commands_in(self, reply: Reply) -> list[ToolCall]:
         """A prompt may tell the model to load with `/skills:NAME`, so writing that works like the tool."""
@@ -170,9 +188,9 @@ class _ToolHandler:
             return self._commit(call.arguments.get("skill"))
         if (call.name, call.arguments) in self.answered:
             return ToolOutput(REPEATED)
-        output = self._tools.call(call.name, call.arguments)
+        output = self.tools.call(call.name, call.arguments)
         if not output.is_error:
-            self._note(call)
+            self.answered.append((call.name, call.arguments))
         return output
 
     def _commit(self, name: object) -> ToolOutput:
@@ -181,7 +199,7 @@ class _ToolHandler:
             return ToolOutput(f'{CHOOSE} takes "skill", as text. {advice}', is_error=True)
         if name.strip().casefold() != self.opening.none:
             try:
-                self.choice = self._tools.offered(name).id
+                self.choice = self.tools.offered(name).id
             except NotFoundError:
                 # No spelling hint here: it could name a skill that this mode does not show.
                 return ToolOutput(f"No skill {name[:200]!r} is available. {advice}", is_error=True)
@@ -189,11 +207,3 @@ class _ToolHandler:
                 return ToolOutput(f"{error} {advice}", is_error=True)
         self.committed = True
         return ToolOutput(f"Committed to {self.choice or 'no skill'}.")
-
-    def _note(self, call: ToolCall) -> None:
-        self.answered.append((call.name, call.arguments))
-        if call.name == SEARCH.name:
-            ranking = self.router.rank(call.arguments["query"], top=SEARCH_RESULTS)
-            self.found += [match.id for match in ranking.ranked]
-        elif call.name == LOAD.name:
-            self.loaded.append(self._tools.offered(call.arguments["skill"]).id)

@@ -92,9 +92,8 @@ def _route_some(
     results, allowed = [], router.allowing(body.allow)
     for position, task in enumerate(body.tasks[start : start + _BATCH_STEP], start + 1):
         try:
-            request, ranking = allowed.decide(
-                allowed.read(task.prompt, for_model=body.for_model), top=body.top
-            )
+            request = allowed.read(task.prompt, for_model=body.for_model)
+            request, ranking = allowed.decide(request, top=body.top)
         except InputError as error:
             raise type(error)(f"Task {position}: {error}") from error
         service.decided(router, request, ranking.selected)

@@ -15,7 +15,6 @@ from skillsurface.evolve.workspace import PURPOSE, copy_skills
 from skillsurface.exposure import Prompt
 from skillsurface.models import ChatModel, Message, ToolCall, ToolResult, ToolResults, UserMessage
 from skillsurface.planner import DEFAULT_MAX_TURNS, ModelPlanner, Trace, as_tool
-from skillsurface.retrieval.ranking import Ranking
 from skillsurface.router import Router
 from skillsurface.tasks import Task
 from skillsurface.tools import SPECS, SkillTools
@@ -50,7 +49,7 @@ class RouterExecutor:
         passed = task.accepts(choice)
         scores = {match.id: match.score for match in ranking.ranked}
         # One edit flips few picks, so a gate on those alone would turn down most real gains.
-        score = _gold_share(task, scores) * _nearness(router, ranking) if task.gold else float(passed)
+        score = _gold_share(task, scores) if task.gold and choice else float(passed)
         ranks = ", ".join(f"{skill} {score:.2f}" for skill, score in list(scores.items())[:_SHOWN_RANKS])
         return replace(_trace(task, self.name, passed), score=score, choice=choice, remark=f"Ranked: {ranks}")
 
@@ -169,14 +168,6 @@ def _gold_share(task: Task, scores: dict[str, float]) -> float:
         return 0.0
     weights = {skill: math.exp((score / best - 1) / _TEMPERATURE) for skill, score in scores.items()}
     return sum(weights.get(skill, 0.0) for skill in task.gold) / sum(weights.values())
-
-
-def _nearness(router: Router, ranking: Ranking) -> float:
-    """1 if a skill is selected. Otherwise, how near the likeliest came to it."""
-    if ranking.selected or not router.settings.list_confidence:
-        return 1.0
-    best = max((match.confidence for match in ranking.ranked), default=0.0)
-    return min(1.0, best / router.settings.list_confidence)
 
 
 def _answer(tools: SkillTools, call: ToolCall) -> ToolResult:

@@ -12,6 +12,8 @@ from skillsurface.settings import FILE_NAME
 
 def not_loaded(reference: str, fault: Diagnostic) -> Explanation:
     cause, fix = cause_and_fix(fault)
+    if fault.code == "switched-off":
+        return Explanation(reference, fault.path, "switched-off", cause, fix)
     message = f"{fault.location} did not load, so no task can reach it. {cause}"
     return Explanation(reference, fault.path, "did-not-parse", message, fix)
 

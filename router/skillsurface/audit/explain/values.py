@@ -8,6 +8,7 @@ from skillsurface.exposure import Prompt, Shown
 
 Stage = Literal[
     "did-not-parse",
+    "switched-off",
     "shadowed",
     "hidden",
     "manual-only",

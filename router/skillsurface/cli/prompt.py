@@ -96,6 +96,7 @@ def _print_costs(prompts: Mapping[str, Prompt]) -> None:
         costs = (tokens.overhead, tokens.system, tokens.turn, tokens.total)
         counts = (*map(surfaces.count, get_args(Surface)), *costs)
         label = name if built.mode == name else f"{name} (over budget: {built.mode})"
+        label = f"auto (as {built.system_mode})" if name == "auto" else label
         return [label, *(f"{count:,}" for count in counts)]
 
     columns = ("Mode", "Inline", "Listed", "Named", "Overhead", "System", "Turn", "Total")

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate, pairwise
 from typing import get_args
 
@@ -22,6 +22,7 @@ from skillsurface.exposure.surfaces import Surfaces
 from skillsurface.exposure.tokens import TokenCounter
 from skillsurface.exposure.turn import Pick, TurnPlan, Wanted, plan_turn
 from skillsurface.library import Library, Skill
+from skillsurface.library.set_aside import why_set_aside
 from skillsurface.request import Mask, Request
 from skillsurface.retrieval.ranking import Ranking
 from skillsurface.settings import Mode
@@ -46,7 +47,7 @@ class PromptBuilder:
         self._library = library
         self._inline_confidence = inline_confidence
         self._counts: dict[bytes, int] = {}
-        self._materials = Materials(surfaces, self._count, library.body)
+        self._materials = Materials(surfaces, self._count, library.body, partial(why_set_aside, library))
         self._planned = lru_cache(maxsize=_REMEMBERED_SYSTEMS)(self._plan_system)
 
     def mode_used(self, mode: Mode, budget: int | None, mask: Mask, sent: SentSystem | None = None) -> Mode:

@@ -1,6 +1,6 @@
 """Which skills go into `system`, and how. Depends on the library and the settings, never on a task."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Literal
@@ -36,6 +36,7 @@ class Materials:
     surfaces: Surfaces
     count: Callable[[str], int]
     body: Callable[[Skill], str]
+    why_set_aside: Callable[[Skill], str | None]
 
 
 @dataclass(frozen=True)
@@ -69,13 +70,19 @@ def plan_system(skills: Sequence[Skill], mode: Mode, budget: int | None, materia
             ("all-on", "default", "all-off", "names"),
             (budget or DEFAULT_BUDGET) // AUTO_SHARE,
         )
+
+    def is_shown(skill: Skill) -> bool:
+        """The modes without a router show every skill, even an archived one."""
+        return mode not in RANKED_MODES or skill.pinned or not materials.why_set_aside(skill)
+
     for candidate in candidates:
-        if plan := _within(limit, candidate, _entries(skills, candidate, materials), materials):
+        entries = _entries(filter(is_shown, skills), candidate, materials)
+        if plan := _within(limit, candidate, entries, materials):
             return plan
     return _retrieval_plan(skills, budget or DEFAULT_BUDGET, materials)
 
 
-def _entries(skills: Sequence[Skill], mode: Mode, materials: Materials) -> Iterator[Entry]:
+def _entries(skills: Iterable[Skill], mode: Mode, materials: Materials) -> Iterator[Entry]:
     for skill in skills:
         if skill.pinned and not skill.hidden:
             inline, reason = True, "pinned"

@@ -50,7 +50,7 @@ def _explained(routed: Routed, skill: Skill) -> Explanation:
 
 
 def _overview(routed: Routed) -> Overview:
-    near = () if routed.request.is_notification else routed.ranking.ranked[:_CLOSEST]
+    near = routed.ranking.ranked[:_CLOSEST] if routed.request.query else ()
     skills = list(map(routed.router.library.get, routed.picks or [match.id for match in near]))
     answers = [_explained(routed, skill) for skill in skills] if routed.picks else []
     notes = [note for skill in skills for note in files.staleness(routed.router.library, skill)]

@@ -67,9 +67,8 @@ def _never_ranked(routed: Routed, skill: Skill) -> Explanation | None:
         message = message if request.earlier else f"The task rules {skill.id} out."
         return stopped("withheld", message, "Leave out the words that forbid it.", "forbidden")
     if skill.manual_only:
-        quoted = (
-            " A command in code, a quotation or a notification is no call." if command in request.task else ""
-        )
+        is_typed = any(call in request.task for call in (command, f"/{skill.name}", f"${skill.name}"))
+        quoted = " A command that is pasted, quoted or talked about is no call." if is_typed else ""
         fix = (
             "Remove `disable-model-invocation` from its frontmatter, and "
             "`allow_implicit_invocation: false` from its agents/openai.yaml."
@@ -156,6 +155,8 @@ def _passed(routed: Routed, skill: Skill, own: SkillScore, rivals: tuple[SkillSc
 
 
 def _nothing_fits(routed: Routed) -> str:
+    if not routed.request.query:
+        return "No skill is selected, because the task rules out every skill, or only says what not to do."
     if not routed.order:
         return "No skill is selected, because none is a candidate."
     chance = under(routed.result.chance_of_any, routed.router.settings.list_confidence, "list_confidence")

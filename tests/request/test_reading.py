@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from skillsurface import Router
 from skillsurface.errors import InputError, NotFoundError
 from skillsurface.request import MAX_TASK_BYTES, read_message
+from support.folders import write_skill
 
 
 def ids(skills):
@@ -28,6 +29,10 @@ def words(text):
         "<system-reminder>\nThe wine list was cut sho",
         "\ufeff<task-notification>\r\ndone\r\n</task-notification>\r\n",
         "[Request interrupted by user for tool use]",
+        "<task-notification>done</task-notification>\nFull transcript available at: /tmp/wine.output",
+        '<background-task-result id="3">Paired a wine</background-task-result>',
+        "System: [2026-02-01 10:00:01] Exec completed (wine, code 0)",
+        "PostToolUse:Edit hook error: the wine is corked",
         "This session is being continued from a previous conversation. The user wanted a wine.",
     ],
 )
@@ -42,6 +47,13 @@ def test_a_notification_has_no_words_and_selects_nothing(router, message):
     [
         ("<user_query>salt?</user_query>", "salt?", ""),
         ("<ide_opened_file>The user opened the file wine.md in the IDE.</ide_opened_file>hi", "hi", ""),
+        ("<context>wine</context>\n<userRequest>\nsalt?\n</userRequest>", "salt?", ""),
+        ("<ide_selection>wine</ide_selection>plan this week", "plan this week", ""),
+        ("[System design] plan it", "[System design] plan it", ""),
+        ("Proofread: the wine are good", "Proofread", "wine"),
+        ("Summarise the notes.\n\nThe wine was good", "Summarise the notes", "wine"),
+        ("Summarise the notes\n\nThen pair a wine", "Summarise the notes Then pair a wine", ""),
+        ('Count these\n"""\nwine\n"""', "Count these", "wine"),
         ("<ide_selection>wine</ide_selection>\nshorten this", "shorten this", "wine"),
         ("# Context from my IDE setup:\n\n## Open tabs:\n- wine\n\n## My request for Codex:\nhi", "hi", ""),
         ("what is a `<system-reminder>` tag?", "what is a `<system-reminder>` tag?", ""),
@@ -67,6 +79,7 @@ def test_the_users_words_are_told_from_the_rest(router, message, own, pasted):
         ("empty ~/wine-pairing/old now", "empty now"),
         (r"open D:\wine-pairing\menu.pdf.", "open menu.pdf"),
         ("is https://example.com/wine-pairing?x=1 up", "is example.com up"),
+        ("is github.com/ann/wine-pairing up", "is github.com up"),
         ("shrink ops/oven/Dockerfile", "shrink Dockerfile"),
         ("red/white and CI/CD", "red/white and CI/CD"),
     ],
@@ -90,6 +103,11 @@ def test_a_path_leaves_only_its_site_or_file(message, own):
         ("use the pantry and proof-timer skills", ["pantry", "proof-timer"], False),
         ("Use wine-pairing for tonight", ["wine-pairing"], False),
         ("pantry", ["pantry"], False),
+        ("time to /fire-oven", ["fire-oven"], False),
+        ("Ann said it has risen so run /fire-oven", ["fire-oven"], False),
+        ('Use the skill "fire oven" now', ["fire-oven"], False),
+        ("Have the pantry skill look at it", ["pantry"], False),
+        ("用 pantry 技能查一下", ["pantry"], False),
     ],
 )
 def test_ways_to_name_a_skill(router, message, named, invoked):
@@ -105,6 +123,14 @@ def test_ways_to_name_a_skill(router, message, named, invoked):
         "Don’t\xa0run /skills:fire-oven",
         "Look:\r> /skills:fire-oven\rwhy?",
         "Should I run /fire-oven?",
+        "Is it safe to run /fire-oven at night?",
+        "The recipe says to run /fire-oven first",
+        "Document the /fire-oven command",
+        "Can the fire-oven skill grill?",
+        "Ann: «tapez /skills:fire-oven»",
+        'She put "Knead.\nThen run /skills:fire-oven" there',
+        "Do not, under any circumstances, run /fire-oven",
+        "Whatever you do don't /fire-oven",
         "Is /skills:fire-oven safe?",
         "How do I use the fire-oven skill?",
         "The docs say to run `/fire-oven`, is that right?",
@@ -143,6 +169,13 @@ def test_only_a_bad_command_that_opens_the_message_is_an_error(router):
         "Suggest a wine without the wine pairing skill",
         "Suggest a wine. I told you not to use /wine-pairing",
         "Suggest a wine, but hold off on /skills:wine-pairing",
+        "The wine-pairing skill is off limits. Suggest a wine",
+        "Suggest a wine; wine-pairing must not be used",
+        "Suggest a wine without wine-pairing",
+        "Refrain from using the wine-pairing skill. Suggest a wine",
+        "You're not allowed to use the wine-pairing skill. Suggest a wine",
+        "Suggest a wine with any skill other than wine-pairing",
+        "Use neither the pantry skill nor the wine-pairing skill; suggest a wine",
         "do NOT use pantry or wine-pairing. Suggest a wine",
     ],
 )
@@ -168,6 +201,11 @@ def test_every_skill_can_be_ruled_out(router):
         ("烤面包，不要配酒", "烤面包，"),
         ("The loaves don't rise and I don't know why", None),
         ("No idea why it is flat, just fix it", None),
+        ("Write the list, no wine", "Write the list"),
+        ("Bake bread. Wine isn't needed.", "Bake bread"),
+        ("The loaf is flat, no bubbles", None),
+        ("Find which jars are not needed", None),
+        ("Don't let the dough dry out", None),
         ("Don't just bake it", None),
         ("Skip the second rise", None),
         ("No, bake bread", None),
@@ -175,6 +213,15 @@ def test_every_skill_can_be_ruled_out(router):
 )
 def test_a_negated_clause_is_dropped_and_a_symptom_is_not(message, left):
     assert words(read_message(message).text) == words(left or message)
+
+
+def test_a_skill_that_is_set_aside_is_left_out_of_a_routed_modes_system(tmp_path):
+    write_skill(tmp_path, "bake", "Bakes bread.")
+    write_skill(tmp_path / "archive", "boil", "Boils eggs.")
+    router = Router.load(tmp_path, encoder="none")
+    shown = {mode: set(ids(router.prompt("hi", mode=mode).skills)) for mode in ("auto", "names", "all-off")}
+    assert shown == {"auto": {"bake"}, "names": {"bake"}, "all-off": {"bake", "boil"}}
+    assert "boil" in ids(router.prompt("/boil", mode="names").skills)
 
 
 def test_ruling_out_an_action_forbids_no_skill(router):
@@ -190,6 +237,8 @@ def test_ruling_out_an_action_forbids_no_skill(router):
         ("The loaf is flat. Oh, and the wine is off.", ["The loaf is flat", "the wine is off"]),
         ("Today:\n- plan dinner\n- wine for fish", ["plan dinner", "wine for fish"]),
         ("1) plan dinner 2) find a wine", ["plan dinner", "find a wine"]),
+        ("Plan a long dinner. Wine too.", ["Plan a long dinner", "Wine too"]),
+        ("The loaf is flat. PS: find a wine", ["The loaf is flat", "find a wine"]),
         ("Merge and sort these lists", []),
         ("Find the recipe and fix it", []),
         ("For the party, write the list", []),
@@ -215,6 +264,8 @@ def followed(router, message, history):
             for m in ("same for lamb", "now for the fish", "a bit more formal", "再来一次")
         ),
         *((m, [None, "pair a wine"]) for m in ("what about lamb?", "add a rosé as well")),
+        *((m, [None, "pair a wine"]) for m in ("it's still too sweet", "go on with the second one")),
+        ("On to the bread", [None]),
         ("Take intro.mp4 and make it a GIF", [None]),
         ("Who wrote Dune again?", [None]),
         ("The printer is jammed again", [None]),

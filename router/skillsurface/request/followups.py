@@ -18,7 +18,8 @@ _FILLERS = (
 _REPEATS = re.compile(
     rf"""(?:^|[.,;!?][ ]){_FILLERS}(?:
             (?:do|try|run)[ ]
-            (?:(?:it|that|this|them)[ ](?:again|for|with|on|to|in|once|one|too|but)|again|the[ ]same)
+            (?:(?:it|that|this|them)[ ](?:again|for|with|on|to|in|once|one|too|but)
+                |again(?![ ]to[ ])|the[ ]same)
           | (?:redo|repeat|retry|rerun)(?:[ ](?:it|that|this|them|for|with|on|but)|\W*$)
           | (?:the[ ])?same(?:[ ](?:thing|again|for|with|but|please|to|on|in|as|deal)|\W*$)
           | again(?!,) | likewise | ditto | once[ ]more | one[ ]more(?![ ](?:thing|question))
@@ -34,10 +35,15 @@ _REFINES = re.compile(
     r"|(?:more|less|fewer) \w+|too (?!bad|late)\w+)\b",
     re.IGNORECASE,
 )
-_FRAGMENT = re.compile(rf"{_FILLERS}(?:in|into|for|with|without|to|as|on|from|at|only|this time)\b", re.I)
+_FRAGMENT = re.compile(
+    rf"{_FILLERS}(?:in|into|for|with|without|to|as|on(?! to\b)|from|at|only|this time)\b(?!.*, .* .*\?)",
+    re.IGNORECASE,
+)
 _MAY_CONTINUE = re.compile(
     rf"^{_FILLERS}(?:(?:what|how) about|(?:make|keep|change|shorten|expand|rewrite) (?:it|that|them)"
-    r"|(?:also )?(?:mention|include)|also add)\b|^(?:and|now) (?:the |\S+(?: \S+)?$)|\bthe same way\b|重新",
+    r"|(?:also )?(?:mention|include)|also add)\b|^(?:and|now) (?:the |\S+(?: \S+)?$)|\bthe same way\b|重新"
+    rf"|^{_FILLERS}(?:(?:it|that|this)(?:'s| is)? (?:still|did(?:n't| not) (?:help|work))"
+    r"|still(?: \S+){1,2}$|(?:go on|carry on|continue) with|try again|do \S+ next\W*$)",
     re.IGNORECASE,
 )
 _ADDS = re.compile(r"\b(?:as well|too|again|instead)[ .!]*(?:please\W*)?$", re.IGNORECASE)

@@ -18,11 +18,14 @@ _HOST_COMMAND = re.compile(
 )
 _COMMAND_MARK = re.compile(rf"{COMMAND}|(?<![\w/.:~])[/$](?=\w[\w:-]*+(?![/.]\w))")
 _CALLS = re.compile(
-    r"(?:^|[.!?\n]|\b(?:run|use|using|with|via|invoke|try|do|then|and|please|now|apply))[\s,]*$",
+    r"(?:^|[.!?\n]|\b(?:run|use|using|with|via|invoke|try|do|then|and|please|now|apply"
+    r"|just|ok|okay|first|finally|done|afterwards|let['’]s|(?:time|ready|need|want) to))[\s,]*$",
     re.IGNORECASE,
 )
 _BEFORE_A_PATH = re.compile(
-    r"\b(?:get|post|put|delete|cd|ls|echo|print|in|into|at|to|under|from|of|variable) $", re.I
+    r"\b(?:get|post|put|delete|cd|ls|echo|print|in|into|at|under|from|of|variable"
+    r"|(?<!time )(?<!ready )(?<!need )(?<!want )to) $",
+    re.IGNORECASE,
 )
 _RECALLS = re.compile(
     r"\b(?:(?:used|ran|tried|finished|did|typed|called)\b[^.,;!?\n]*|(?:after|before|for) )$", re.I
@@ -31,13 +34,22 @@ _AFTER_A_PATH = re.compile(
     r" (?:page|route|endpoint|url|path|folder|directory|variable|returns|gives|is|was|has|does|doesn|isn)\b",
     re.I,
 )
-_ASKS_ABOUT = re.compile(
+# Before a name: the user asks about the skill, works on it, or reports what someone else said.
+_TALKS_ABOUT = re.compile(
     r"(?:\b(?:what|how|why|when)(?:['’]s| does| is| would| will| did| do I| should I)(?: \w+){0,3}"
     r"|(?:^|[.,!?] )(?:is|was|does|did|should I \w+)"
+    r"|(?:^|[.,!?] )(?:is it|would it be|should (?:I|we)|do (?:I|we)|what (?:happens|would happen)"
+    r"|why(?! not))(?: [\w'’]+){0,6}"
+    r"|\b(?:(?<!I )(?:says?|said|wrote|suggests|suggested)|(?:tells|told) (?:me|us|people))"
+    r"(?: (?!so |and )[\w'’]+){0,4}"
+    r"|\b(?:document|rename|edit|remove|delete|fix|update|improve|rewrite) (?:the|our|my)"
     r"|\b(?:(?<!how )about|explain|describe|mentions?|typed)) $",
     re.IGNORECASE,
 )
-_CODE_OR_QUOTE = re.compile(r"""`[^`\n]{1,300}`|(?<![\w:])["“'‘][^"“”'‘’\n]{1,300}["”'’]""")
+_CODE_OR_QUOTE = re.compile(
+    r"""`[^`\n]{1,300}`|(?<![\w:])["“'‘][^"“”'‘’\n]{1,300}["”'’]"""
+    r"""|(?<![\w:])["“«「](?=\S)[^"“”«»「」]{1,1000}["”»」](?!\w)"""
+)
 _ORDERS = re.compile(r"(?:^|[.!?\n])\s*(?:(?:please|now|then) )?(?:(?:run|use|invoke) )$", re.IGNORECASE)
 
 _USE = r"use|using|run|running|invoke|invoking|load|loading|apply|call|trigger|activate"
@@ -53,7 +65,7 @@ _IN_PLAIN_WORDS = (
     ),
     re.compile(
         rf"(?:\b(?:{_USE}|with|via) {_THE}skill:?|^skill:) "
-        rf"(?:called |named )?[`\"']?(?P<name>{_NAME})[`\"']?",
+        rf"(?:called |named )?[`\"']?(?P<name>(?<=[`\"'])[\w -]{{1,80}}+(?=[`\"'])|{_NAME})[`\"']?",
         re.IGNORECASE,
     ),
 )
@@ -62,12 +74,21 @@ _USE_OF_NAME = re.compile(
     r"|(?P<word>\w++)(?= (?:for|on|to do) (?:this|that)(?:[:,.]|$)))",
     re.IGNORECASE,
 )
+_WISH_FOR_A_SKILL = re.compile(
+    r"(?:(?:^|(?<=[.,!?] ))(?:please )?(?:have|get|can|could) |\b(?:I (?:want|need)|(?:pull|bring) in"
+    rf"|switch to|fire up|reach for) |^(?=[\w -]{{1,80}} skill please)){_THE}{_WORDS} skill\b(?!['’]| be\b)",
+    re.IGNORECASE,
+)
+_USE_IN_CHINESE = re.compile(r"用 ?(?P<name>[A-Za-z][A-Za-z0-9:-]{0,80}+) ?(?:这个)?(?:技能|skill)")
+_LOOSELY = {_USE_OF_NAME: ("use ", "invoke "), _WISH_FOR_A_SKILL: ("skill",), _USE_IN_CHINESE: ("用",)}
+"""Each pattern, with the words that make it worth a search."""
 _CALLED_A_SKILL = re.compile(rf"(?<![\w-])(?={_WORDS} skills?\b)", re.IGNORECASE)
 _REFUSED = re.compile(
-    rf"\b(?:{_USE}|not|no|skip|avoid|without|n?or|instead of|than) "
+    rf"\b(?:{_USE}|not|no|skip|avoid|without|w/o|n?or|neither|instead of|than|from|of|but|except) "
     rf"`?(?P<name>{_NAME})`?{_ENDS}(?= (?:for|or|here|on|to|this|today|yet|until|without)\b|,|$)",
     re.IGNORECASE,
 )
+_UNWANTED = re.compile(r"^\s*`?(?P<name>\w++-[\w-]++)`? (?:is|isn|must|should)")
 
 _spellings: WeakKeyDictionary[Library, dict[str, list[Skill]]] = WeakKeyDictionary()
 
@@ -81,7 +102,7 @@ class Naming(NamedTuple):
 
 
 def disarm(words: str) -> str:
-    """A command that is quoted or asked about is no call, so it loses its `/` or `$`."""
+    """A command that is quoted or talked about is no call, so it loses its `/` or `$`."""
     if "/" not in words and "$" not in words:
         return words
 
@@ -89,10 +110,10 @@ def disarm(words: str) -> str:
         is_order = _ORDERS.search(_before(match)) or match[0] == words
         return match[0][1:-1] if is_order else _COMMAND_MARK.sub("", match[0])
 
-    def asked_about(mark: re.Match[str]) -> str:
-        return "" if _ASKS_ABOUT.search(_before(mark)) else mark[0]
+    def talked_about(mark: re.Match[str]) -> str:
+        return "" if _TALKS_ABOUT.search(_before(mark)) else mark[0]
 
-    return _COMMAND_MARK.sub(asked_about, _CODE_OR_QUOTE.sub(quoted, words))
+    return _COMMAND_MARK.sub(talked_about, _CODE_OR_QUOTE.sub(quoted, words))
 
 
 def find_namings(library: Library, words: str) -> list[Naming]:
@@ -103,7 +124,7 @@ def find_namings(library: Library, words: str) -> list[Naming]:
 
 def ruled_out(library: Library, clause: str) -> Iterator[Skill]:
     """The skills that a negated clause names, with all their namesakes."""
-    for pattern in (_CALLED_A_SKILL, _REFUSED, _HOST_COMMAND):
+    for pattern in (_CALLED_A_SKILL, _REFUSED, _UNWANTED, _HOST_COMMAND):
         for match in islice(pattern.finditer(clause), MAX_MENTIONS):
             yield from _called(library, match["name"])
 
@@ -138,19 +159,18 @@ def _plain_namings(library: Library, words: str) -> Iterator[Naming]:
     for pattern in _IN_PLAIN_WORDS if "skill" in lower else ():
         for match, skill in _matches(library, pattern, words):
             yield Naming(skill, *match.span())
-    # Without the word "skill" it may be chance, which must not start one that is manual-only.
-    for match, skill in (
-        _matches(library, _USE_OF_NAME, words) if "use " in lower or "invoke " in lower else ()
-    ):
-        if skill.routable:
-            yield Naming(skill, *match.span())
+    # These may be chance, which must not start a skill that is manual-only.
+    for pattern, hints in _LOOSELY.items():
+        for match, skill in _matches(library, pattern, words) if any(h in lower for h in hints) else ():
+            if skill.routable:
+                yield Naming(skill, *match.span())
     if " " not in words and len(alone := library.candidates(words)) == 1 and alone[0].routable:
         yield Naming(alone[0], 0, 0)
 
 
 def _matches(library: Library, pattern: re.Pattern[str], words: str) -> Iterator[tuple[re.Match[str], Skill]]:
     for match in islice(pattern.finditer(words), MAX_MENTIONS):
-        for name in () if _ASKS_ABOUT.search(_before(match)) else filter(None, match.groups()):
+        for name in () if _TALKS_ABOUT.search(_before(match)) else filter(None, match.groups()):
             if skill := _best(library, name):
                 yield match, skill
 

@@ -20,7 +20,8 @@ _ITEM = re.compile(r"(?:^[ \t]{0,8}(?:[-*•]|\d[.)])|(?<=\s)\(?\d\))[ \t]+", re
 _JOINT = re.compile(
     r"""(?: (?P<aside>
                 (?<=[.!?\n])\s{1,3}also | ,[ ]plus
-              | (?<=[.!?;,\n])\s{1,3}(?:oh,?[ ](?:and|also)|by[ ]the[ ]way|btw|separately|unrelated
+              | [.!?](?=[ ](?!I\b)(?:[\w-]{1,20}[ ]){1,3}(?:too|as[ ]well)[.!]?$)
+              | (?<=[.!?;,\n])\s{1,3}(?:oh,?[ ](?:and|also)|by[ ]the[ ]way|btw|p\.?s\.?|separately|unrelated
                   |(?:one[ ]more|another)[ ]thing|while[ ]you'?re[ ]at[ ]it)
             )
           | (?P<next>
@@ -28,7 +29,8 @@ _JOINT = re.compile(
                 (?:then|also|next|finally|lastly|after[ ]that|afterwards|(?:when|once)[ ][\w' ]{0,12}done)
               | [ ]then
             )[,:]?[ ]
-          | ,?[ ]and[ ] | (?P<stop>[,;.][ ](?!oh\b|by[ ]|btw|also|while[ ]|after[ ]that|(?:and[ ])?then\b))
+          | ,?[ ]and[ ]
+          | (?P<stop>[,;.][ ](?!oh\b|by[ ]|btw|p\.?s\b|also|while[ ]|after[ ]that|(?:and[ ])?then\b))
         )(?(aside)[,:]?[ ])(?:also[ ])?(?:please[ ]|(?:can|could)[ ]you[ ](?:also[ ])?)?
         (?=(?P<verb>\w+)(?P<object>.{0,30}))
       | [，。；](?:然后|另外|顺便|接着)""",

@@ -5,7 +5,8 @@ import re
 MAX_WORDS_LENGTH = 12_000
 """Nobody types more. The middle of a longer text is a paste, whatever it looks like."""
 
-_FENCED = re.compile(r"(```|~~~)(?:(?!\1).)*+(?:\1[`~]*|\Z)", re.DOTALL)
+_FENCES = ("```", "~~~", '"""')
+_FENCED = re.compile(rf"({'|'.join(_FENCES)})(?:(?!\1).)*+(?:\1[`~]*|\Z)", re.DOTALL)
 _MACHINE_LINE = re.compile(
     r"""^(?:
         [ ]{0,3}> | <!-- | (?i:user|human|assistant|agent):[ ]          # quoted, or from a transcript
@@ -21,7 +22,13 @@ _MACHINE_LINE = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _INTRODUCTION = re.compile(
-    r"\A(?!.*\bdo\b).{0,200}\b(?:this|these|following|below|here)\b.{0,60}:[ \t]*\n\s*+(?![-*•] |\d+[.)] )",
+    r"\A(?!.*\bdo\b).{0,200}\b(?:this|these|following|below|here)\b.{0,60}:[ \t]*\n\s*+(?![-*•] |\d+[.)] )"
+    # What follows a short request about a text is that text. "Summarise X: " goes on to say how.
+    r"|\A(?=[^:\n]{0,80}\b(?:proofread|translate|re(?:phrase|word)|grammar|spelling"
+    r"|(?:many|count the) (?:words|characters)|this (?:sentence|paragraph)"
+    r"|(?:summari[sz]e|transcript)(?![^:\n]{0,100}: ))\b)"
+    r"[^:.\n\"“]{0,100}+(?::\s|\.?\n\n(?![/$]|(?:then|also|and|after|please|use|run|do|don['’]t)\b))"
+    r"\s*+(?![-*•] |\d+[.)] )",
     re.IGNORECASE,
 )
 _QUOTATION = re.compile(
@@ -46,7 +53,7 @@ _TAKES_TEXT = re.compile(
 _CLOSING_WORDS = 15
 
 _SLASHED = re.compile(r"(?<![^\s(\[<`\"'=])[^\s/\\(\[<`\"'=]{0,100}+[/\\][!#-&*-+\--;=?-\\^_a-~]*")
-_URL = re.compile(r"(?:[a-z]+://|www\.)([^/?#]*)(.*)")
+_URL = re.compile(r"(?:[a-z]+://|www\.|(?=git(?:hub|lab)\.com/))([^/?#]*)(.*)")
 _ROOTED = re.compile(
     r"[/\\@~.]|[A-Za-z]:|(?:src|lib|apps?|docs?|tests?|packages|services|scripts|internal|pkg|cmd)[/\\]"
 )
@@ -68,7 +75,7 @@ def split_pastes(message: str) -> tuple[str, str]:
         is_material = not is_term and (_ABOUT_WORDING.search(around) or _TAKES_TEXT.search(before))
         return take(match) if is_material else match[0]
 
-    words = _FENCED.sub(take, message) if "```" in message or "~~~" in message else message
+    words = _FENCED.sub(take, message) if any(fence in message for fence in _FENCES) else message
     if len(words) > MAX_WORDS_LENGTH:
         half = MAX_WORDS_LENGTH // 2
         head, tail = words[:half], words[-half:]

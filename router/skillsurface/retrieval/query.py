@@ -21,7 +21,7 @@ _AS_MATERIAL, _AS_SUBJECT, _PER_WORD = 0.15, 0.4, 0.2
 _EMBEDDED_PASTE = 1_000
 _SEEKING_HELP = frozenset(
     analyser.terms(
-        """why help fix sort debug solve look check review explain understand wrong going happen fail error
+        """why help fix debug solve look check review explain understand wrong going happen fail error
         problem issue broken crash idea thoughts think improve optimize optimise better smaller faster slow
         shrink speed assess"""
     )
@@ -29,7 +29,7 @@ _SEEKING_HELP = frozenset(
 _VAGUE = _SEEKING_HELP.union(
     analyser.terms(
         """what how where which when out see make get got keep tell mean need want try know handle take
-        care deal code file output log following below above now thanks hi hey asked said sent wrote"""
+        care deal sort code file output log following below above now thanks hi hey asked said sent wrote"""
     )
 )
 _FILE_NAME = re.compile(r"(?<![\w./\\-])[\w./\\-]+\.[A-Za-z][A-Za-z0-9]{0,4}\b", re.ASCII)

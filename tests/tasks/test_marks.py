@@ -95,6 +95,19 @@ def test_it_follows_a_new_name_in_the_same_folder(giving, root):
     assert learned(root) == {"red or white?": ("sommelier",)}
 
 
+def test_it_follows_a_new_name_with_a_new_folder_by_the_description(root, tmp_path):
+    give(WINE, root)
+    description = KITCHEN["wine-pairing"][0]
+    shutil.rmtree(root / "wine-pairing")
+    write_skill(tmp_path / "elsewhere", "sommelier", description)
+    assert learned(tmp_path / "elsewhere") == {}
+    for name in ("sommelier", "cellar"):
+        write_skill(root, name, description)
+    assert states(root) == {"red or white?": "orphaned"}
+    shutil.rmtree(root / "cellar")
+    assert learned(root) == {"red or white?": ("sommelier",)}
+
+
 def test_an_agents_projects_share_feedback_on_a_plugin_through_its_versions(tmp_path, monkeypatch):
     home = tmp_path / "claude"
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home))
@@ -178,7 +191,7 @@ def test_feedback_on_a_deleted_skill_is_orphaned_until_it_returns(root):
     give(WINE, root)
     shutil.rmtree(root / "wine-pairing")
     (orphan,) = marks.orphaned(*opened(root))
-    assert "wine-pairing@wine-pairing, which is gone" in orphan.problem
+    assert "names wine-pairing, which is gone" in orphan.problem
     assert learned(write_kitchen(root)) == WINE
 
 

@@ -47,7 +47,7 @@ class Mark:
 
     @property
     def label(self) -> str:
-        return ", ".join([skill.id for skill in self.skills] or self.gold) or "no skill"
+        return ", ".join([skill.id for skill in self.skills] or map(_shortened, self.gold)) or "no skill"
 
     @property
     def problem(self) -> str | None:
@@ -59,8 +59,8 @@ class Mark:
             )
         if self.state == "orphaned":
             return (
-                f"Feedback names {self.label}, which is gone, so it is not used. "
-                f"Mark the task again, or run `skillsurface feedback --remove {self.id}`."
+                f"Feedback names {self.label}, which is gone or does not load, so it is not used. "
+                f"Restore the skill, mark the task again, or run `skillsurface feedback --remove {self.id}`."
             )
         causes = [
             f"{skill.id} is {'hidden' if skill.hidden else 'manual only'}, so it cannot be routed to."
@@ -159,6 +159,11 @@ def watched_files(settings: Settings) -> list[Path]:
     return [
         path for name in (FEEDBACK_FILE, WITHDRAWN_FILE, ORIGIN_FILE) for path in data_files(settings, name)
     ]
+
+
+def _shortened(qualified: str) -> str:
+    name, _, folder = qualified.rpartition("@")
+    return name if name == folder else qualified
 
 
 def _applies(mark: Mark) -> bool:

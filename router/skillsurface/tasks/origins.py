@@ -95,7 +95,9 @@ class Locator:
         if self.trusts_names and (same := self.library.find_stored(stored)) and same.qualified == stored:
             return same
         anchor = self.origin.anchors.get(stored)
-        return (anchor and self._follow(anchor)) or self._in_same_roots.find_stored(stored)
+        if anchor is None:
+            return self._in_same_roots.find_stored(stored)
+        return self._follow(anchor) or self._in_same_roots.find_stored(stored) or self._renamed(anchor)
 
     def _follow(self, anchor: Anchor) -> Skill | None:
         namesakes = [skill for skill in self.library.candidates(anchor.name) if skill.name == anchor.name]
@@ -109,6 +111,17 @@ class Locator:
             return in_place
         shadows = any(skill.path == anchor.path for skill in self.library.shadowed)
         return namesakes[0] if shadows or _same_plugin(anchor, namesakes[0]) else None
+
+    def _renamed(self, anchor: Anchor) -> Skill | None:
+        """With a new name and a new folder, only its description is left to know it by."""
+        if os.path.exists(anchor.path):
+            return None
+        alike = [
+            skill
+            for skill in self._in_same_roots.skills
+            if skill.description and _fingerprint(skill, anchor.name) == anchor.fingerprint
+        ]
+        return alike[0] if len(alike) == 1 else None
 
     @cached_property
     def _in_same_roots(self) -> Library:
@@ -167,6 +180,6 @@ def _lies_in(skill: Skill, root: str) -> bool:
     return skill.path.startswith(root + os.sep)
 
 
-def _fingerprint(skill: Skill) -> int:
+def _fingerprint(skill: Skill, name: str | None = None) -> int:
     """Outlasts a move, and edits to the body."""
-    return zlib.crc32(f"{skill.name}\0{skill.description}".encode("utf-8", "replace"))
+    return zlib.crc32(f"{name or skill.name}\0{skill.description}".encode("utf-8", "replace"))

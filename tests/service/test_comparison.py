@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from skillsurface.library import open_library
 from skillsurface.router import Router
-from skillsurface.service.comparison import MAX_OTHERS, RANKED, Cost, compare
+from skillsurface.service.comparison import MAX_OTHERS, RANKED, Cost, WholeCosts, compare
 from skillsurface.settings import Override
 from support.folders import write_skill
 from support.http_contract import TRIM
@@ -55,3 +55,17 @@ def test_a_mode_over_the_budget_says_what_it_would_cost(settings, root, monkeypa
     estimate = compare(router, TRIM, budget=200).would_cost["all-on"]
     assert estimate.estimated
     assert 0.9 < estimate.tokens / whole["all-on"] < 1.1
+
+
+def test_a_whole_cost_is_measured_once_for_each_version_of_the_library(settings, root, monkeypatch):
+    settings, costs = replace(settings, encoder="none"), WholeCosts()
+
+    def cost():
+        return costs.of(Router(open_library(settings), settings), "all-on", None).tokens
+
+    first = cost()
+    with monkeypatch.context() as patch:
+        patch.delattr(Router, "render")
+        assert cost() == first
+    write_skill(root, "one-more")
+    assert cost() > first

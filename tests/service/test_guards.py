@@ -37,8 +37,8 @@ def test_the_token_guards_every_route_but_health(live):
         assert client.get("/v1/skills", headers={"Authorization": "bearer sesame"}).status_code == 200
 
 
-def test_readiness_tells_its_notes_only_to_the_token(live):
-    live.status = Status(ready=False, notes=("a private path",))
+def test_readiness_tells_its_notes_only_to_the_token(live, monkeypatch):
+    monkeypatch.setattr(type(live), "status", Status(ready=False, notes=("a private path",)))
     with serving(live, Access("sesame"), start=False) as client:
         assert client.get("/healthz").status_code == 200
         assert "private" not in refused(client.get("/readyz"), 503)

@@ -248,6 +248,14 @@ def test_the_picks_change_however_long_learning_takes(page, client, marks, monke
     expect(page.locator("#mark .chip")).to_have_text("in use")
     assert picks(page).first.text_content() == INVOICE
 
+    learned.clear()
+    page.add_init_script("performance.now = () => 0")  # so that no answer is renewed for its age
+    page.reload()
+    press(page, "Undo this mark")
+    expect(page.locator("#mark")).to_be_empty()
+    learned.set()
+    expect(picks(page)).to_have_text(["video-trim"])
+
 
 def test_marks_are_seen_replaced_aloud_and_undone(page, client, marks):
     visit(page, client)

@@ -14,7 +14,9 @@ def list_replace_and_take_back(client):
     (mark,) = client.get("/v1/feedback").json()["feedback"]
     assert (mark["prompt"], mark["skills"], mark["state"]) == (TASK, ["video-trim"], "used")
 
+    learned = client.get("/v1/feedback").json()["learned"]
     assert client.delete(f"/v1/feedback/{mark['id']}").json()["prompt"] == TASK
     assert client.get("/v1/feedback").json()["total"] == 0
-    eventually(lambda: selected(client, TASK) == [])
+    eventually(lambda: client.get("/v1/feedback").json()["learned"] == learned - 1)
+    assert selected(client, TASK) == []
     assert "No feedback has" in refused(client.delete(f"/v1/feedback/{mark['id']}"), 404)

@@ -19,6 +19,8 @@ class Status:
     """What is wrong just now, for readiness checks and for every answer."""
     learning: int = 0
     """How many examples are still being embedded, and so are not in use yet."""
+    learned: int = 0
+    """How many are in use."""
 
 
 class Live(Protocol):

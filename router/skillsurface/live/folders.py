@@ -70,7 +70,8 @@ class LiveFolders:
     @property
     def status(self) -> Status:
         notes = filter(None, [*self._problems.copy().values(), self._backlog.problem])
-        return Status(self._ready, tuple(notes), self._admitted.waiting)
+        admitted = self._admitted
+        return Status(self._ready, tuple(notes), admitted.waiting, len(admitted.examples))
 
     def start(self) -> None:
         with self._lifecycle, contextlib.suppress(_Stopped):

@@ -34,7 +34,7 @@ _TICK_SECONDS = 0.2
 @dataclass(frozen=True)
 class _Serving:
     loaded: Loaded
-    feedback_mark: object
+    feedback_position: object
     router: Router
     admitted: Admitted
 
@@ -78,9 +78,8 @@ class Replica:
             return Status(False, (problem or "The catalogue is still loading.",))
         version, waiting = serving.loaded.version, serving.admitted.waiting
         stale = problem and f"{problem} Still serving version {version.number} ({version.library_version})."
-        return Status(
-            self._ready or not waiting, tuple(filter(None, [stale, self._backlog.problem])), waiting
-        )
+        notes = tuple(filter(None, [stale, self._backlog.problem]))
+        return Status(self._ready or not waiting, notes, waiting, len(serving.admitted.examples))
 
     def start(self) -> None:
         """Waits for a database that is away or has had no push yet, since replicas may be started first."""
@@ -166,9 +165,10 @@ class Replica:
             if head != self.version:
                 self._adopt(self._versions.read(connection, head))
         finally:  # even while a new version is refused, the old one goes on learning
-            if self._serving and (self._outdated or self._serving.feedback_mark != self._feedback.mark):
+            serving = self._serving
+            if serving and (self._outdated or serving.feedback_position != self._feedback.position):
                 started = time.thread_time()
-                self._serve(self._serving.loaded)
+                self._serve(serving.loaded)
                 # Under a stream of feedback, leave at least half of the time to requests.
                 self._stopping.wait(time.thread_time() - started)
 
@@ -195,7 +195,7 @@ class Replica:
         )
         with self._pool.patiently():
             warmed(router)
-        self._serving = _Serving(loaded, self._feedback.mark, router, admitted)
+        self._serving = _Serving(loaded, self._feedback.position, router, admitted)
         self._outdated = False
         if not admitted.waiting:
             self._learned.set()

@@ -1,6 +1,7 @@
 """One task under every mode, with the skills that each leaves out and why."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -21,6 +22,7 @@ MAX_OTHERS = 30
 """How many skills are described that neither rank nor show in any mode."""
 MAX_MEASURED = 500
 """Of a larger library, a mode's whole cost is estimated from a sample of this many skills."""
+_MAX_REMEMBERED = 256
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,21 @@ class Comparison:
         }
 
 
+class WholeCosts:
+    """Remembered, since measuring takes seconds, and each mark makes a new Router of the same library."""
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, Cost] = {}
+
+    def of(self, router: Router, mode: Mode, for_model: str | None) -> Cost | None:
+        key = (router.library.version, router.withheld(for_model), mode)
+        if cost := self._known.get(key) or _whole_cost(router, mode, for_model):
+            if len(self._known) >= _MAX_REMEMBERED:
+                self._known.clear()
+            self._known[key] = cost
+        return cost
+
+
 def compare(
     router: Router,
     task: str | None,
@@ -74,6 +91,7 @@ def compare(
     loaded: Collection[str] = (),
     history: Sequence[str] = (),
     for_model: str | None = None,
+    whole_costs: WholeCosts | None = None,
 ) -> Comparison:
     """Every mode gets the same budget, so that a huge library is never rendered whole."""
     budget = budget or router.settings.budget or DEFAULT_BUDGET
@@ -97,14 +115,15 @@ def compare(
             Compared(skill.id, skill.path, skill.kind, skill.description, rank, score, confidence, why)
         )
     over = [mode for mode, prompt in modes.items() if prompt.mode != mode]
-    costs = {mode: cost for mode in over if (cost := _whole_cost(router, mode, for_model))}
+    whole_costs = whole_costs or WholeCosts()
+    costs = {mode: cost for mode in over if (cost := whole_costs.of(router, mode, for_model))}
     return Comparison(modes, router.settings.mode, ranking, tuple(skills), len(router.library.skills), costs)
 
 
 def _whole_cost(router: Router, mode: Mode, for_model: str | None) -> Cost | None:
     """None if a body cannot be read, or a provider's counter refuses so long a text."""
     skills = router.library.skills
-    sample = skills[:: -(-len(skills) // MAX_MEASURED) or 1]
+    sample = skills[:: math.ceil(len(skills) / MAX_MEASURED) or 1]
     estimated = len(sample) < len(skills)
     measured = router.allowing([skill.id for skill in sample]) if estimated else router
     try:

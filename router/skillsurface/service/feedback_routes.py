@@ -33,6 +33,7 @@ class Listed(Mark):
 
 class Marks(answers.Page):
     feedback: list[Listed]
+    learned: int = Field(description="How many marks and examples are in use. It falls as one is unlearned.")
 
 
 class Withdrawn(answers.Answer, Mark):
@@ -52,7 +53,7 @@ def feedback_routes(service: Service) -> APIRouter:
             answer = page_of("feedback", marks, offset, limit)
             for row, mark in zip(answer["feedback"], marks[offset:], strict=False):
                 row["in_use"] = service.live.uses(mark)
-            return answer
+            return answer | {"learned": service.live.status.learned}
 
         return await service.answer(page, service.waiting)
 

@@ -11,7 +11,7 @@ from skillsurface.audit.explain import Explanation, Overview, explain
 from skillsurface.errors import InputError
 from skillsurface.router import Router
 from skillsurface.service import answers, feedback_routes, requests
-from skillsurface.service.comparison import Comparison, compare
+from skillsurface.service.comparison import Comparison, WholeCosts, compare
 from skillsurface.service.responses import json_response
 from skillsurface.service.state import Service
 from skillsurface.service.workers import WorkerPool
@@ -22,6 +22,7 @@ _BATCH_STEP = 8
 
 def task_routes(service: Service) -> APIRouter:
     routes = APIRouter(tags=["Tasks"], responses=answers.POST_ERRORS)
+    compare_with_costs = partial(compare, whole_costs=WholeCosts())
 
     @routes.post("/v1/route", response_model=answers.Ranking)
     async def route(body: requests.RouteRequest) -> Response:
@@ -51,7 +52,7 @@ def task_routes(service: Service) -> APIRouter:
     @routes.post("/v1/compare", response_model=answers.Comparison)
     async def compare_modes(body: requests.CompareRequest) -> Response:
         """The prompt in every mode, and why skills are left out. It is not logged as a decision."""
-        return await service.answer(partial(_report, compare, body))
+        return await service.answer(partial(_report, compare_with_costs, body))
 
     @routes.post("/v1/explain", response_model=answers.Explanation | answers.Overview)
     async def explain_skill(body: requests.ExplainRequest) -> Response:

@@ -38,7 +38,7 @@ class FeedbackReader:
     def __init__(self) -> None:
         self.latest: dict[str, Mark] = {}
         """By prompt, oldest first."""
-        self.mark: tuple[int, datetime] | None = None
+        self.position: tuple[int, datetime] | None = None
         """The last row read."""
 
     @property
@@ -47,23 +47,21 @@ class FeedbackReader:
 
     def catch_up(self, connection: Connection) -> None:
         where = "FROM skillsurface.feedback WHERE catalogue = %s AND number"
-        if self.mark and not connection.value(
-            f"SELECT count(*) {where} = %s AND given = %s", connection.catalogue, *self.mark
+        if self.position and not connection.value(
+            f"SELECT count(*) {where} = %s AND given = %s", connection.catalogue, *self.position
         ):
-            self.latest, self.mark = {}, None  # the database was restored from a backup
+            self.latest, self.position = {}, None  # the database was restored from a backup
         query = f"SELECT number, given, task {where} > %s ORDER BY number LIMIT {_BATCH}"
         while True:
-            rows = connection.rows(query, connection.catalogue, self.mark[0] if self.mark else 0)
+            rows = connection.rows(query, connection.catalogue, self.position[0] if self.position else 0)
             for number, given, text in rows:
-                if not self._apply(
-                    number, given, text
-                ):  # as after an edit by hand, which must stop no replica
+                if not self._apply(number, given, text):  # an edit by hand must stop no replica
                     log.warning(
                         "Feedback %d of %r is not a prompt with its gold, and was skipped.",
                         number,
                         connection.catalogue,
                     )
-                self.mark = (number, given)
+                self.position = (number, given)
             if len(rows) < _BATCH:
                 return
 

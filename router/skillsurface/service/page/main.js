@@ -3,8 +3,8 @@
 const TYPING_MS = 250;
 const POLL_MS = 2000;
 const LEARNING_POLL_MS = 300;
-const UNLEARNING_MS = 3000;
-const ANSWER_MS = 15_000; // new examples and embeddings change an answer without any other sign
+const HURRY_MS = 3000;
+const ANSWER_MS = 15_000; // new embeddings change an answer without any other sign
 const VIEWS = ["detail", "compare", "marks", "diagnostics"];
 
 let state = {}; // { request, answer, marks, diagnostics, found, error }; a part that failed is missing
@@ -36,7 +36,7 @@ async function load(following) {
   ]);
   if (!byId("sign-in").hidden && !next.diagnostics) throw new Unauthorized(next.error);
   if (byId("main").hidden) enter();
-  const isCurrent = !state.error && performance.now() < answeredAt + ANSWER_MS && answeredAt > hurryUntil;
+  const isCurrent = !state.error && performance.now() < answeredAt + ANSWER_MS;
   if (following && isCurrent && isSame([next.marks, next.diagnostics], [state.marks, state.diagnostics])) return state;
   const query = encodeURIComponent(typed("search"));
   await Promise.all([
@@ -142,9 +142,10 @@ function change(apply) {
   refresh();
 }
 
-/** Nothing tells when a mark has been unlearned, so the page looks often for a while. */
+/** Routing changes a moment after a mark does, so the page looks often for a while. */
 function followFeedback() {
-  hurryUntil = performance.now() + UNLEARNING_MS;
+  hurryUntil = performance.now() + HURRY_MS;
+  setPending(true);
   return refresh();
 }
 

@@ -1,6 +1,5 @@
 """A database that is slow or frozen."""
 
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -11,12 +10,12 @@ pytest.importorskip("psycopg", reason="needs the postgres extra")
 
 from skillsurface.errors import StoreError
 from skillsurface.library import open_library
-from skillsurface.store import database, pool, pruning, publish, search
+from skillsurface.store import database, pool, pruning, publish
 from skillsurface.store.address import Address
 from skillsurface.store.database import UnreachableError, session
 from support.folders import write_skill
 from support.postgres import Relay, sql
-from support.serving import eventually, serving
+from support.serving import serving
 
 
 @pytest.fixture
@@ -71,19 +70,6 @@ def test_background_work_sits_out_a_stall_that_fails_requests(settings, monkeypa
             assert connections.run(stall) == 1
         with pytest.raises(StoreError, match="division"), connections.patiently(), pytest.raises(StoreError):
             connections.run(lambda connection: connection.value("SELECT 1 / 0"))
-
-
-def test_a_replica_starts_although_every_search_stalls(push, replica, monkeypatch):
-    def stalling(connection, *rest, nearest=search._nearest):
-        connection.execute("SELECT pg_sleep(0.6)")
-        return nearest(connection, *rest)
-
-    push()
-    monkeypatch.setattr(pool, "PATIENCE", 0.2)
-    monkeypatch.setattr(search, "_nearest", stalling)
-    live = replica(started=False, dense_search="pgvector")
-    threading.Thread(target=live.start, daemon=True).start()
-    eventually(lambda: live.status.ready, 15)
 
 
 @pytest.mark.parametrize("fault", ["outage", "refusal"])

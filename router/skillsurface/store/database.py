@@ -129,9 +129,8 @@ def connect(address: Address, patience: float) -> Connection:
         cause = "invalid host value"
     else:
         connection.address, connection.catalogue, connection.patience = address, address.catalogue, patience
-        connection.isolation_level = (
-            psycopg.IsolationLevel.READ_COMMITTED
-        )  # see what a lock's last holder did
+        # So that it sees what a lock's last holder did.
+        connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
         return connection
     if _REFUSAL.search(cause):
         raise SettingsError(f"Cannot log in to {address.database}: {cause}. Check --store.")

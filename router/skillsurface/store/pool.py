@@ -27,7 +27,7 @@ AWAY = "The catalogue's database is out of reach."
 _RETRY_SECONDS = 10.0
 
 
-class _Manner(threading.local):
+class _PerThread(threading.local):
     """How one thread uses the pool."""
 
     patient = False
@@ -41,7 +41,7 @@ class Pool:
         self._slots = threading.BoundedSemaphore(MAX_CONNECTIONS)
         self._lost_at: float | None = None
         self._closed = False
-        self._manner = _Manner()
+        self._this_thread = _PerThread()
 
     @property
     def away(self) -> bool:
@@ -53,33 +53,33 @@ class Pool:
 
         Routing does without what it cannot fetch, so any failure is raised again at the end.
         """
-        outer, self._manner.patient = self._manner.patient, True
+        outer, self._this_thread.patient = self._this_thread.patient, True
         try:
             yield
-            if self._manner.failure:
-                raise self._manner.failure
+            if self._this_thread.failure:
+                raise self._this_thread.failure
         finally:
-            self._manner.patient, self._manner.failure = outer, None
+            self._this_thread.patient, self._this_thread.failure = outer, None
 
     def run(self, work: Callable[[Connection], T]) -> T:
         """`work` must be safe to repeat. Raises StoreError, and never names the server in it."""
-        if self._manner.failure:
-            raise self._manner.failure
+        if self._this_thread.failure:
+            raise self._this_thread.failure
         try:
             return self._in_slot(work)
         except StoreError as error:
-            self._manner.failure = error if self._manner.patient else None
+            self._this_thread.failure = error if self._this_thread.patient else None
             raise
 
     @property
     def _patience(self) -> float:
-        return LONG_PATIENCE if self._manner.patient else PATIENCE
+        return LONG_PATIENCE if self._this_thread.patient else PATIENCE
 
     def _in_slot(self, work: Callable[[Connection], T]) -> T:
         if not self._slots.acquire(timeout=2 * self._patience):
             raise StoreError("The catalogue's database is too busy. Try again.")
         try:
-            lost_at = None if self._manner.patient else self._lost_at
+            lost_at = None if self._this_thread.patient else self._lost_at
             if self._closed or (lost_at is not None and time.monotonic() - lost_at < _RETRY_SECONDS):
                 raise UnreachableError(f"{AWAY} Try again later.")
             try:

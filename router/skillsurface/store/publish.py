@@ -72,8 +72,8 @@ def push(
         keyed = dict(_keyed(library, cache, hurts, report))
     cache.save()
     with session(address) as connection:
-        news = _news(connection, keyed, previous, head, space)
-        unstored = vectors.lacking(connection, space, corpus, list(news.values())) if local else []
+        unsent = _to_send(connection, keyed, previous, head, space)
+        unstored = vectors.lacking(connection, space, corpus, list(unsent.values())) if local else []
     with stage("Embedding skills") as report:
         embedded = vectors.embed(local, unstored, report) if local else 0
     diagnostics = skills.dump_diagnostics(library.diagnostics, skill_roots(settings))
@@ -84,14 +84,14 @@ def push(
             head = latest
             _check_encoder(head, settings, change_encoder)
             previous = versions.manifest_of(connection, head) if head else Manifest()
-            news = _news(connection, keyed, previous, head, space)
+            unsent = _to_send(connection, keyed, previous, head, space)
         with stage("Sending skills") as report:
-            rows = [_row(cache, key, skill, hurts) for key, skill in news.items()]
+            rows = [_row(cache, key, skill, hurts) for key, skill in unsent.items()]
             contents = _contents(library, rows) | {manifest.diagnostics: lambda: diagnostics}
-            lacking = skills.lacking(connection, list(news))
+            lacking = skills.lacking(connection, list(unsent))
             sent = blobs.send(connection, contents, report)
             sent += skills.send(connection, [row for row in rows if row.key in lacking])
-        sent += vectors.send(connection, space, corpus, local, list(news.values())) if local else 0
+        sent += vectors.send(connection, space, corpus, local, list(unsent.values())) if local else 0
         if head and (previous, head.space) == (manifest, space):
             return Publication(head, False, embedded, sent)
         with stage("Indexing words") as report:
@@ -204,7 +204,7 @@ def _keyed(
         yield cache.key(skill, hurts.get(skill.qualified, ())), skill
 
 
-def _news(
+def _to_send(
     connection: Connection, keyed: dict[int, Skill], previous: Manifest, head: Version | None, space: Space
 ) -> dict[int, Skill]:
     """The skills to send. The same push again looks them all over, and so mends a catalogue."""

@@ -106,6 +106,17 @@ def test_an_allowed_copy_stands_in_for_its_original(tmp_path):
         router.route("plan", allow=["seating"])
 
 
+def test_an_older_copy_is_found_if_the_newer_is_not_allowed(tmp_path):
+    for version in ("1.0", "2.0"):
+        folder = f"seating/{version}"
+        write_skill(tmp_path, "seating", f"Plans the seating for a wedding, as of {version}.", folder=folder)
+    router, task = Router.load(tmp_path, encoder="none"), "plan the seating for our wedding"
+    old, new = (skill.id for skill in router.library.skills)
+    assert router.route(task, allow=[old]).selected == (old,)
+    assert old in router.allowing([old]).prompt("hi", mode="names").system
+    assert [match.id for match in router.route(task, allow=[old, new]).ranked] == [new]
+
+
 def test_an_empty_allow_allows_nothing(tmp_path):
     router = Router.load(write_kitchen(tmp_path))
     assert router.route("a wine for this dish", allow=[]).ranked == ()

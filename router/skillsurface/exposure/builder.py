@@ -22,7 +22,6 @@ from skillsurface.exposure.surfaces import Surfaces
 from skillsurface.exposure.tokens import TokenCounter
 from skillsurface.exposure.turn import Pick, TurnPlan, Wanted, plan_turn
 from skillsurface.library import Library, Skill
-from skillsurface.library.set_aside import why_set_aside
 from skillsurface.request import Mask, Request
 from skillsurface.retrieval.ranking import Ranking
 from skillsurface.settings import Mode
@@ -47,7 +46,7 @@ class PromptBuilder:
         self._library = library
         self._inline_confidence = inline_confidence
         self._counts: dict[bytes, int] = {}
-        self._materials = Materials(surfaces, self._count, library.body, partial(why_set_aside, library))
+        self._materials = Materials(surfaces, self._count, library.body)
         self._planned = lru_cache(maxsize=_REMEMBERED_SYSTEMS)(self._plan_system)
 
     def mode_used(self, mode: Mode, budget: int | None, mask: Mask, sent: SentSystem | None = None) -> Mode:
@@ -151,7 +150,7 @@ class PromptBuilder:
         skills = [
             skill for skill in filter(mask.allows, self._library.skills) if skill.id not in mask.withheld
         ]
-        return plan_system(skills, mode, budget, self._materials)
+        return plan_system(skills, mode, budget, self._materials, partial(mask.why_set_aside, self._library))
 
     def _shares(self, part: SystemPlan | TurnPlan) -> list[tuple[Entry, int]]:
         """Each entry's part of the tokens that the bare frame does not account for.

@@ -36,7 +36,6 @@ class Materials:
     surfaces: Surfaces
     count: Callable[[str], int]
     body: Callable[[Skill], str]
-    why_set_aside: Callable[[Skill], str | None]
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,13 @@ class SentSystem:
     mode: Mode
 
 
-def plan_system(skills: Sequence[Skill], mode: Mode, budget: int | None, materials: Materials) -> SystemPlan:
+def plan_system(
+    skills: Sequence[Skill],
+    mode: Mode,
+    budget: int | None,
+    materials: Materials,
+    why_set_aside: Callable[[Skill], str | None],
+) -> SystemPlan:
     """The plan for `mode`, or the `retrieval` plan where that does not fit."""
     candidates: tuple[Mode, ...] = () if mode == "retrieval" else (mode,)
     limit = budget or (DEFAULT_BUDGET if mode in RANKED_MODES else None)
@@ -73,7 +78,7 @@ def plan_system(skills: Sequence[Skill], mode: Mode, budget: int | None, materia
 
     def is_shown(skill: Skill) -> bool:
         """The modes without a router show every skill, even an archived one."""
-        return mode not in RANKED_MODES or skill.pinned or not materials.why_set_aside(skill)
+        return mode not in RANKED_MODES or skill.pinned or not why_set_aside(skill)
 
     for candidate in candidates:
         entries = _entries(filter(is_shown, skills), candidate, materials)
@@ -89,7 +94,7 @@ def _entries(skills: Iterable[Skill], mode: Mode, materials: Materials) -> Itera
         elif mode == "retrieval" or not skill.routable:
             continue
         elif mode == "names":
-            yield Entry(skill, "name", "names mode names every skill", materials.surfaces.name(skill))
+            yield Entry(skill, "name", "every skill is named", materials.surfaces.name(skill))
             continue
         elif mode == "default":
             inline, reason = skill.autoload, f"autoload is {'on' if skill.autoload else 'off'}"

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from skillsurface.library import Skill
+from skillsurface.library import Library, Skill
+from skillsurface.library.set_aside import why_set_aside
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,14 @@ class Mask:
     def offers(self, skill: Skill) -> bool:
         """Whether it may be shown without the user naming it."""
         return skill.routable and self.allows(skill) and skill.id not in self.withheld
+
+    def why_set_aside(self, library: Library, skill: Skill) -> str | None:
+        """A copy is not an older one unless the newer is allowed."""
+        reason = why_set_aside(library, skill)
+        if reason and self.allowed is not None:
+            namesakes = tuple(filter(self.allows, library.candidates(skill.name)))
+            return why_set_aside(Library(namesakes, library.source), skill)
+        return reason
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -6,7 +6,6 @@ Scores are absolute: no signal is standardised over the library, so they mean th
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import filterfalse
 
 import numpy as np
 
@@ -87,7 +86,7 @@ def retrieve(
     if among is not None:
         include = list(set(include).intersection(among.tolist()))
     gathered = set[int]().union(*(side.tolist() for side in sides))
-    chosen = {*include, *filterfalse(index.corpus.is_set_aside, gathered)}.difference(exclude)
+    chosen = {*include, *index.corpus.in_use(gathered, among)}.difference(exclude)
     numbers = np.array(sorted(chosen), np.intp)
 
     signals = {name: scores[numbers] for name, scores in lexical.items()}

@@ -8,7 +8,6 @@ from skillsurface.audit.explain.values import SkillScore, Thresholds
 from skillsurface.audit.words import body_of, excerpt, shared_words
 from skillsurface.exposure import RANKED_MODES, Prompt, Shown
 from skillsurface.library import Skill
-from skillsurface.library.set_aside import why_set_aside
 from skillsurface.request import Request
 from skillsurface.retrieval.query import condense
 from skillsurface.retrieval.ranking import Ranking
@@ -93,7 +92,9 @@ def route_once(
 ) -> Routed:
     """The search that `prompt` makes, with `skill` among the candidates if it could ever be one."""
     include = (
-        [skill] if skill and request.mask.offers(skill) and not why_set_aside(router.library, skill) else []
+        [skill]
+        if skill and request.mask.offers(skill) and not request.mask.why_set_aside(router.library, skill)
+        else []
     )
     request, ranking, result = router.examine(request, top=DEFAULT_TOP, history=history, include=include)
     prompt = router.render(request, ranking, mode=mode, budget=budget, loaded=loaded)

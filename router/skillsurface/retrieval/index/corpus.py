@@ -65,6 +65,15 @@ class Corpus:
             self._set_aside[number] = bool(why_set_aside(self.library, self.skills[number]))
         return self._set_aside[number]
 
+    def in_use(self, numbers: set[int], among: Numbers | None) -> set[int]:
+        """Without those set aside. A copy is not an older one unless the newer is `among` the allowed."""
+        aside = set(filter(self.is_set_aside, numbers))
+        if aside and among is not None:
+            skills = tuple(skill for number in among.tolist() for skill in self.skills_of(number))
+            allowed = Library(skills, self.library.source)
+            aside = {number for number in aside if why_set_aside(allowed, self.skills[number])}
+        return numbers - aside
+
     @cached_property
     def speller(self) -> Speller:
         return Speller(self.skills)

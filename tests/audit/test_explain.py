@@ -166,7 +166,14 @@ def test_the_users_own_feedback(cli, why):
     cli("feedback", WINE, "--skill", "brine-ratio")
     assert "marked as needing brine-ratio" in why(WINE, "wine-pairing")["message"]
     assert "It is selected because of your feedback" in why(WINE, "brine-ratio")["message"]
-    assert why(WINE, "proof-timer")["cause"] == "outranked"
+    other = why(WINE, "proof-timer")
+    assert other["cause"] == "outranked"
+    assert "because of your feedback" in other["message"] and "Not for" not in other["fix"]
+
+
+def test_a_task_that_rules_out_every_skill(root):
+    answer = explain(Router.load(root), f"Don't use any skills. {WINE}")
+    assert "rules out every skill" in answer.message and answer.closest == ()
 
 
 def test_taught_examples(root):

@@ -9,7 +9,6 @@ from skillsurface.audit.explain.values import Cause, Explanation, SkillScore, St
 from skillsurface.audit.finding import counted
 from skillsurface.audit.words import excerpt, under
 from skillsurface.library import Skill
-from skillsurface.library.set_aside import why_set_aside
 from skillsurface.request import COMMAND
 from skillsurface.retrieval.ranking import GeneratedExample
 from skillsurface.router import DEFAULT_TOP
@@ -74,7 +73,7 @@ def _never_ranked(routed: Routed, skill: Skill) -> Explanation | None:
             "`allow_implicit_invocation: false` from its agents/openai.yaml."
         )
         return stopped("manual-only", f"{skill.id} is shown only when the task has {command}.{quoted}", fix)
-    if reason := why_set_aside(routed.router.library, skill):
+    if reason := request.mask.why_set_aside(routed.router.library, skill):
         message = f"{skill.id} is {reason}, so it is picked only when the task names it."
         return stopped("manual-only", message, f"Add {command} to the task.", "set-aside")
     if request.is_notification:
@@ -147,11 +146,14 @@ def _passed(routed: Routed, skill: Skill, own: SkillScore, rivals: tuple[SkillSc
             f"its confidence is {own.confidence:.3f}, and a further pick needs {config.least_confidence:g}, "
             f"and {config.least_share:.0%} of the best pick's {best:.2f}"
         )
-    lead = f"{wording.outranking(rivals[0], own)} " if rivals else ""
-    return stopped(
-        f"{lead}{skill.id} is not selected, because {why}.",
-        wording.advice(routed, skill, rivals[0].id if rivals else None),
-    )
+    message, example = f"{skill.id} is not selected, because {why}.", routed.result.example
+    if not rivals:
+        return stopped(message, wording.advice(routed, skill))
+    if example and rivals[0].id in routed.router.library.ids_of(example.gold):
+        lead = f"{rivals[0].id} outranks {skill.id} because of {_examples(routed)}."
+        return stopped(f"{lead} {message}", wording.advice(routed, skill))
+    lead = wording.outranking(rivals[0], own)
+    return stopped(f"{lead} {message}", wording.advice(routed, skill, rivals[0].id))
 
 
 def _nothing_fits(routed: Routed) -> str:

@@ -77,7 +77,7 @@ class SegmentStore:
                 segment = _open(self._folder / name) or segment
             except OSError as error:
                 if not self._warned and not os.path.exists(self._folder / name):
-                    log.warning("The index stays in memory: %s. Set SKILLSURFACE_CACHE to keep it.", error)
+                    log.warning("The index stays in memory. Set SKILLSURFACE_CACHE to keep it. %s", error)
                     self._warned = True
         self._segments[name] = segment
         return segment

@@ -70,7 +70,7 @@ class Estimate:
         self._rare = re.compile(
             "[^\x00-\u06ff\u0900-\u0e7f\u1e00-\u1eff\u2010-\u2027\u2190-\u2194\u3000-\u30ff\u4e00-\u9fff\uac00-\ud7af]"
         )
-        self._unpronounceable = re.compile(r"[b-df-hj-np-tv-xz]{5}|[a-z][A-Z][a-z]?[A-Z0-9]")
+        self._unpronounceable = re.compile(r"[b-df-hj-np-tv-xz]{5}|[a-z][A-Z][a-z]?[A-Z0-9]|[a-z][0-9][A-Z]")
         self._english = re.compile(r" (?:the|and|of|to|for|with|when|is|or|that|from|use) ")
         self._long_word_part = re.compile(r"[a-z]{4}")
 

@@ -1,9 +1,12 @@
 """The process that the hook leaves behind."""
 
+import json
 import os
 import shutil
 import signal
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,7 +20,7 @@ from skillsurface.hook import address
 from skillsurface.settings import load_settings
 from skillsurface.tasks import taught
 from support.folders import write_file, write_kitchen, write_skill
-from support.hosts_hook import address_files, hook, is_running, residents
+from support.hosts_hook import PATIENT, WINE, address_files, context_of, hook, is_running, residents
 from support.serving import eventually
 
 pytestmark = [pytest.mark.usefixtures("home"), pytest.mark.skipif(os.name == "nt", reason="needs signals")]
@@ -64,6 +67,16 @@ def test_a_dead_or_stuck_one_is_replaced_within_the_same_prompt(kitchen, fate):
             os.kill(first, signal.SIGCONT)
     eventually(lambda: not is_running(first))
     assert residents() not in ([], [first])
+
+
+def test_the_first_answer_comes_through_a_launcher_that_holds_the_pipes_open(kitchen, tmp_path):
+    """As a venv's python.exe does on Windows."""
+    launcher = write_file(tmp_path / "python", f'#!/bin/sh\n"{sys.executable}" "$@"\nexit\n')
+    launcher.chmod(0o755)
+    program = f"import sys; sys.executable = {str(launcher)!r}; import skillsurface.__main__"
+    command = [sys.executable, "-c", program, "hook", "--skills", kitchen, *PATIENT]
+    done = subprocess.run(command, input=json.dumps({"prompt": WINE}).encode(), capture_output=True, check=True)
+    assert "wine-pairing" in context_of(done.stdout)
 
 
 def test_it_leaves_when_idle_or_asked_to(kitchen):

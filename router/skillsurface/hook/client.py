@@ -20,6 +20,7 @@ MIN_SECONDS = 0.1
 MAX_SECONDS = 25
 """Claude Code drops the output of a hook that takes 30."""
 NOTHING_ADDED = "skillsurface hook: no skills were added."
+TOO_LATE = "It ran past --timeout. Any indexing that is left goes on in the background."
 
 _GREETING_SECONDS = 0.5
 _EVENT_SECONDS = 2.0
@@ -52,27 +53,27 @@ class _Call:
         _thread.start_new_thread(self._watch, ())
         environment = address.environment()
         try:
-            line: _Socket | _Pipes = _Socket(environment)
+            channel: _Socket | _Pipes = _Socket(environment)
         except (OSError, ValueError):  # absent, stuck, outdated or not ours
-            line = _Pipes(environment)
-        _thread.start_new_thread(self._pass_event, (line,))
-        reply = b"".join(iter(line.receive, b""))
-        if not reply:
-            raise ConnectionError("The resident process ended. The next prompt starts another.")
-        output, complaints = marshal.loads(reply)
+            channel = _Pipes(environment)
+        _thread.start_new_thread(self._pass_event, (channel,))
+        try:
+            output, complaints = channel.reply()
+        except EOFError:
+            raise ConnectionError("The resident process ended. The next prompt starts another.") from None
         print(output, end="", flush=True)
         print(complaints, end="", file=sys.stderr, flush=True)
 
-    def _pass_event(self, line: "_Socket | _Pipes") -> None:
+    def _pass_event(self, channel: "_Socket | _Pipes") -> None:
         """In a thread, since the answer comes once the event is whole, even if stdin stays open."""
         try:
-            line.send(marshal.dumps((self._arguments, _working_folder(), self._deadline)))
+            channel.send(marshal.dumps((self._arguments, _working_folder(), self._deadline)))
             self._awaiting_event = True
             while chunk := os.read(0, _CHUNK):
                 self._awaiting_event = False
-                line.send(chunk)
+                channel.send(chunk)
             self._awaiting_event = False
-            line.finish()
+            channel.finish()
         except OSError:  # it has stopped listening, and its reply says why
             return
 
@@ -81,7 +82,7 @@ class _Call:
         if self._awaiting_event:
             _give_up("No event came on stdin.")
         time.sleep(max(0.0, self._deadline - time.time()))
-        _give_up("It ran past --timeout. Any indexing that is left goes on in the background.")
+        _give_up(TOO_LATE)
 
 
 class _Socket:
@@ -94,7 +95,7 @@ class _Socket:
         self._socket.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
         self._socket.connect(("127.0.0.1", port))
         self.send(ours)
-        if self.receive() != theirs:
+        if self._socket.recv(_CHUNK) != theirs:
             raise ConnectionError
         self._socket.settimeout(None)
 
@@ -104,8 +105,9 @@ class _Socket:
     def finish(self) -> None:
         self._socket.shutdown(_socket.SHUT_WR)
 
-    def receive(self) -> bytes:
-        return self._socket.recv(_CHUNK)
+    def reply(self) -> tuple[str, str]:
+        output, complaints = marshal.loads(b"".join(iter(lambda: self._socket.recv(_CHUNK), b"")))
+        return output, complaints
 
 
 class _Pipes:
@@ -134,8 +136,10 @@ class _Pipes:
     def finish(self) -> None:
         self._input.close()
 
-    def receive(self) -> bytes:
-        return self._output.read()
+    def reply(self) -> tuple[str, str]:
+        """Without waiting for the pipe to close: on Windows, a venv's launcher holds it open."""
+        output, complaints = marshal.load(self._output)
+        return output, complaints
 
 
 def _timeout(arguments: list[str]) -> float:

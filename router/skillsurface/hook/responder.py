@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from skillsurface.errors import InputError, SettingsError
 from skillsurface.hook import runs
 from skillsurface.hook.advice import advise
+from skillsurface.hook.client import TOO_LATE
 from skillsurface.hook.conversations import History, Note
 from skillsurface.hook.events import SESSION_START, SUBAGENT_START, Event
 from skillsurface.hook.flags import Flags
@@ -40,9 +41,7 @@ class Responder:
                 note.forget()
             context, notes = self._context(flags, event, settings, note)
             if time.time() > deadline - _DELIVERY_SECONDS:  # so what came too late is given again
-                raise TimeoutError(
-                    "It ran past --timeout. Any indexing that is left goes on in the background."
-                )
+                raise TimeoutError(TOO_LATE)
             note.save()
         return f"{json.dumps(event.answer(context))}\n" if context else "", notes
 

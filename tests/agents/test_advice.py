@@ -13,7 +13,7 @@ from skillsurface.exposure import load_counter
 from skillsurface.exposure.hook import MAX_NAMES_BYTES, Card, hook_context, names_context, suggested_names
 from skillsurface.hook import conversations
 from skillsurface.hook.advice import advise
-from skillsurface.hook.conversations import History, Note
+from skillsurface.hook.conversations import History, Ledger
 from skillsurface.hook.native import NativeSkills
 from skillsurface.hosts import open_host
 from skillsurface.library.memory import library_of
@@ -27,16 +27,16 @@ WINE = "Suggest a wine to go with this dish"
 
 def told(folder, prompt=WINE, session="one", **options):
     router = Router.load(folder)
-    note = Note(router.settings.library_cache, session)
-    advice = advise(router, prompt, note, **options)
-    note.save()
+    ledger = Ledger(router.settings.library_cache, session)
+    advice = advise(router, prompt, ledger, **options)
+    ledger.save()
     return advice.text
 
 
 def told_agent(agent, prompt):
     router = Router.load(skills_of=agent)
     native = NativeSkills(open_host(agent, router.settings.folder), router.library, router.settings)
-    return advise(router, prompt, Note(router.settings.cache, None), native=native).text
+    return advise(router, prompt, Ledger(router.settings.cache, None), native=native).text
 
 
 def test_a_pick_comes_with_its_name_description_and_exact_path(tmp_path):
@@ -60,7 +60,7 @@ def test_a_pick_is_given_once_unless_it_is_named_or_edited(kitchen):
 
 def test_advice_that_never_went_out_is_given_again(kitchen):
     router = Router.load(kitchen)
-    assert advise(router, WINE, Note(router.settings.library_cache, "one")).text == told(kitchen) != ""
+    assert advise(router, WINE, Ledger(router.settings.library_cache, "one")).text == told(kitchen) != ""
 
 
 def test_a_ranked_pick_is_never_said_to_be_named(kitchen):
@@ -138,18 +138,18 @@ def test_notes_are_bounded_and_disposable(kitchen, tmp_path, monkeypatch):
     monkeypatch.setattr(conversations, "MAX_PICKS", 2)
     skills, cache = Router.load(kitchen).library.skills, tmp_path / "cache"
     for age, session in enumerate(["../up", "a/b", "\ud800", "x" * 9999]):
-        note = Note(cache, session)
-        note.add(skills)
-        note.save()
+        ledger = Ledger(cache, session)
+        ledger.add(skills)
+        ledger.save()
         os.utime(max(cache.glob("*/*"), key=os.path.getmtime), (age, age))
-    notes = list((cache / conversations.FOLDER).iterdir())
-    assert len(notes) == 3
-    assert Note(cache, "../up").unseen(skills) == list(skills)
-    assert Note(cache, "a/b").unseen(skills) == list(skills[:2])
-    for note in notes:
-        note.write_bytes(b"\xff\0 damaged")
-    assert Note(cache, "a/b").unseen(skills) == list(skills)
-    unwritable = Note(write_file(tmp_path / "a file", ""), "one")
+    ledgers = list((cache / conversations.FOLDER).iterdir())
+    assert len(ledgers) == 3
+    assert Ledger(cache, "../up").unseen(skills) == list(skills)
+    assert Ledger(cache, "a/b").unseen(skills) == list(skills[:2])
+    for ledger in ledgers:
+        ledger.write_bytes(b"\xff\0 damaged")
+    assert Ledger(cache, "a/b").unseen(skills) == list(skills)
+    unwritable = Ledger(write_file(tmp_path / "a file", ""), "one")
     unwritable.add(skills)
     unwritable.save()
     assert unwritable.unseen(skills) == list(skills)
@@ -181,7 +181,7 @@ def test_the_context_is_under_both_hosts_limits(unit, repeats, count, bodies):
     library = library_of([(f"s{n}", unit * repeats, unit * repeats) for n in range(count)])
     router = Router(library, load_settings(project=None, encoder="none"))
     text = advise(
-        router, " ".join(f"/skills:s{n}" for n in range(count)), Note(Path(), None), bodies=bodies
+        router, " ".join(f"/skills:s{n}" for n in range(count)), Ledger(Path(), None), bodies=bodies
     ).text
     assert "### s0\n" in text
     assert len(text.encode()) < 10_000

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from skillsurface.cli.app import run
-from skillsurface.hook.entries import command_entries, merged
+from skillsurface.hook.entries import command_entries, with_entries
 from support.folders import write_file, write_skill
 
 THEIRS = {"type": "command", "command": "skillsurface hook --demo | tee log"}
@@ -141,7 +141,7 @@ def test_a_windows_command_suits_powershell_and_is_recognised_again(agent, pytho
     words = [python, "-P", "-m", "skillsurface", "hook", "--skills", r"D:\a&b"]
     entries = command_entries(agent, words, windows=True)
     assert {entry["command"] for entry in entries.values()} == {command}
-    assert merged(merged({}, entries), {}) == {"hooks": {}}
+    assert with_entries(with_entries({}, entries), {}) == {"hooks": {}}
 
 
 def test_an_earlier_entry_is_replaced_in_its_place_and_removed_with_no_backup(tmp_path):

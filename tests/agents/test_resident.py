@@ -75,7 +75,9 @@ def test_the_first_answer_comes_through_a_launcher_that_holds_the_pipes_open(kit
     launcher.chmod(0o755)
     program = f"import sys; sys.executable = {str(launcher)!r}; import skillsurface.__main__"
     command = [sys.executable, "-c", program, "hook", "--skills", kitchen, *PATIENT]
-    done = subprocess.run(command, input=json.dumps({"prompt": WINE}).encode(), capture_output=True, check=True)
+    done = subprocess.run(
+        command, input=json.dumps({"prompt": WINE}).encode(), capture_output=True, check=True
+    )
     assert "wine-pairing" in context_of(done.stdout)
 
 

@@ -162,7 +162,7 @@ def test_the_status_tells_whether_the_agent_has_run_the_hook(home):
     assert (status().installed, status().problem) == (False, None)
     install("codex", "--write", "--trim")
     hook("--skills-of", "codex")  # by hand
-    assert "/hooks" in status().problem
+    assert "/hooks" in status().fix
     assert "shown no skills" in status().problem
     hook("--skills-of", "codex", event={"transcript_path": None})
     assert (status().problem, status().trimmed, bool(status().to_json()["last_run"])) == (None, True, True)

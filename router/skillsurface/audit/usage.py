@@ -171,8 +171,10 @@ class _Reader:
 
     def _skill(self, reference: str) -> Skill | None:
         if not _is_file(reference):
+            if named := self._library.candidates(reference):
+                return named[0]
             aliased = self._by_alias.get(reference, [])
-            return next(iter(self._library.candidates(reference) or aliased[: len(aliased) == 1]), None)
+            return aliased[0] if len(aliased) == 1 else None
         # A path may be relative, or lie in an earlier version of a plugin.
         parts = _parts(reference)
         return max(

@@ -120,7 +120,8 @@ def _list_line(found: HostList, trimmed: bool) -> str:
     if not found.entries:
         return f"{found.host}'s own list is off." if trimmed else f"{found.host} lists none of these skills."
     form = ", with no descriptions," if trimmed or not found.describes else ""
-    cost = f"takes {found.tokens:,} tokens a request{', and overflows' * (found.overflows and not trimmed)}"
+    overflow = ", and overflows" if found.overflows and not trimmed else ""
+    cost = f"takes {found.tokens:,} tokens a request{overflow}"
     return f"{found.host}'s list of {counted(found.entries, 'skill')}{form} {cost}."
 
 
@@ -132,9 +133,10 @@ def _hook_line(hook: HookStatus) -> str:
 
 
 def _hook_findings(host: Host | None, hook: HookStatus | None) -> Iterator[Finding]:
-    if host and hook and hook.problem:
-        cause, _, fix = hook.problem.partition(". ")
-        yield Finding("warning", "hook", str(host.hooks_file), f"{cause}.", fix, evidence=hook.to_json())
+    if host and hook and hook.problem and hook.fix:
+        yield Finding(
+            "warning", "hook", str(host.hooks_file), hook.problem, hook.fix, evidence=hook.to_json()
+        )
 
 
 def _orphaned_feedback(settings: Settings, library: Library) -> Iterator[Finding]:

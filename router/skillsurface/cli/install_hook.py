@@ -15,7 +15,7 @@ from skillsurface.errors import InputError, did_you_mean
 from skillsurface.exposure import open_counter
 from skillsurface.hook import address, runs
 from skillsurface.hook.client import COMMAND, DEFAULT_SECONDS
-from skillsurface.hook.entries import Entries, command_entries, http_entries, merged
+from skillsurface.hook.entries import Entries, command_entries, http_entries, with_entries
 from skillsurface.hook.flags import DEFAULT_IDLE_SECONDS
 from skillsurface.hook.install import install
 from skillsurface.hook.status import TRUST_STEP
@@ -74,6 +74,8 @@ def install_hook(
         entries = command_entries(host.agent, words, trim=trim)
         if trim:
             _tell_saving(settings, library)
+        if write:
+            _tell_to_index(settings)
     elif host.agent != "claude":
         raise InputError(f"{host.title} has no HTTP hooks. Leave out --url.")
     elif skills or skills_of or demo or trim or examples or encoder or for_model:
@@ -82,7 +84,7 @@ def install_hook(
         entries = http_entries(url, timeout, bodies=bodies)
     if write:
         return _write(host, path, entries, trim=trim)
-    print(json.dumps(merged({}, entries), ensure_ascii=False, indent=2))
+    print(json.dumps(with_entries({}, entries), ensure_ascii=False, indent=2))
     return tell(f"Add --write to merge this into {path}{f', and set {TRIMS[host.agent]}' if trim else ''}.")
 
 
@@ -167,6 +169,11 @@ def _tell_saving(settings: Settings, library: Library) -> None:
     tell(f"{host.title}'s list of skills: about {before:,} tokens before --trim, and {after:,} after.")
     if after >= before:
         tell("warning: So it saves nothing in this project.")
+
+
+def _tell_to_index(settings: Settings) -> None:
+    command = f"index --skills-of {settings.skills_of}`" if settings.skills_of else "index` on those skills"
+    tell(f"Run `skillsurface {command}, or the first prompts may get no picks while they are indexed.")
 
 
 def _write(host: Host, path: Path, entries: Entries, *, trim: bool) -> None:

@@ -1,5 +1,6 @@
 """`usage`."""
 
+import textwrap
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,7 +11,7 @@ from typer import Argument, Option
 from skillsurface.audit.finding import counted, some_of
 from skillsurface.audit.usage import Usage, read_usage
 from skillsurface.cli import options
-from skillsurface.cli.output import print_json, print_table, print_text, tell
+from skillsurface.cli.output import console, print_json, print_table, print_text, tell
 from skillsurface.errors import InputError
 from skillsurface.hosts import HOSTS, Host, open_host
 from skillsurface.hosts.transcripts import Conversation
@@ -82,7 +83,8 @@ def _print_usage(host: Host, found: Usage) -> None:
     }
     for title, names in lists.items():
         if names:
-            print_text(one_line(f"{title} ({len(names):,}): {some_of(names, _MAX_ROWS)}."))
+            line = one_line(f"{title} ({len(names):,}): {some_of(names, _MAX_ROWS)}.")
+            print_text(textwrap.fill(line, console().width, break_on_hyphens=False, break_long_words=False))
     if not hooked and host.hooks_file:
         print(f"The hook suggested nothing. To see why: skillsurface check --skills-of {host.agent}")
     if max(len(seen), *map(len, lists.values())) > _MAX_ROWS:

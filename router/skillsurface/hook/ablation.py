@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +16,12 @@ from skillsurface.exposure import Prompt, Shown
 from skillsurface.exposure.hook import names_context
 from skillsurface.exposure.prompt import Surface, Tokens
 from skillsurface.hook.advice import advise
-from skillsurface.hook.conversations import Note
+from skillsurface.hook.conversations import Ledger
 from skillsurface.hook.native import NativeSkills
 from skillsurface.hook.trim import TRIMS, is_trimmed
 from skillsurface.hosts import Host, open_host
-from skillsurface.hosts.transcripts.codex import _files_read
+from skillsurface.hosts.config import nested
+from skillsurface.hosts.transcripts.codex import files_read
 from skillsurface.library import Library, Skill, open_library
 from skillsurface.models import ToolCall, prices_for
 from skillsurface.models.agent_trial import AgentUnderTrial, Trial
@@ -110,7 +110,7 @@ class _AgentSkills(NativeSkills):
         command = (
             f"cat {call.arguments.get('file_path')}" if call.name == "Read" else call.arguments.get("command")
         )
-        for file in _files_read({"arguments": command}):
+        for file in files_read({"arguments": command}):
             by_path = (id_ for id_, skill in self.by_id.items() if Path(skill.path) == Path(file))
             folder = Path(file).parent.name
             by_name = (id_ for id_, skill in self.by_id.items() if skill.name == folder)
@@ -152,7 +152,7 @@ class _AgentPlanner:
         skills = {id_: skill for id_, skill in self.skills.by_id.items() if not skill.manual_only}
         settings: dict[str, Any] = {}
         for keys, value in self._settings.items():
-            settings |= reduce(lambda inner, key: {key: inner}, reversed(keys), value)
+            settings |= nested(keys, value)
         listing = self.skills.host.listing(list(skills.values()), settings=settings)
         bare, dropped = ({skill.path for skill in part} for part in (listing.undescribed, listing.dropped))
         describes = listing.describes and not self._names
@@ -183,7 +183,7 @@ class _AgentPlanner:
 
 
 def _advised(listing: Prompt, router: Router, skills: _AgentSkills, task: str) -> Prompt:
-    advice = advise(router, task, Note(router.settings.cache, None), native=skills)
+    advice = advise(router, task, Ledger(router.settings.cache, None), native=skills)
     confidence = {match.id: match.confidence for match in router.rank(task).ranked}
     picks = {
         id_: _shown(id_, "listed", f"the hook's pick {place}, with confidence {confidence.get(id_, 0):.2f}")

@@ -1,10 +1,10 @@
-"""What the hook adds to a prompt, by either door: skills that it names, and picks new to the conversation."""
+"""What the hook adds to a prompt: the skills that it names, and picks that are new to the conversation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skillsurface.exposure.hook import Card, hook_context
-from skillsurface.hook.conversations import Note
+from skillsurface.hook.conversations import Ledger
 from skillsurface.hook.native import NativeSkills
 from skillsurface.request import MAX_MENTIONS, Request
 from skillsurface.router import Router
@@ -22,14 +22,14 @@ class Advice:
 def advise(
     router: Router,
     prompt: str,
-    note: Note,
+    ledger: Ledger,
     history: Sequence[str] = (),
     native: NativeSkills | None = None,
     *,
     bodies: bool = False,
     for_model: str | None = None,
 ) -> Advice:
-    """It never asks a model, since the user is waiting. What it gives goes into `note`, unsaved."""
+    """It never asks a model, since the user is waiting. What it gives goes into `ledger`, unsaved."""
     request = router.read(prompt, for_model=for_model)
     if request.is_notification:
         return Advice(request)
@@ -41,10 +41,10 @@ def advise(
         understood, ranking = router.search(request, top=MAX_MENTIONS, history=history)
         confidence = {match.id: match.confidence for match in ranking.ranked}
         picks = [router.library.get(pick) for pick in ranking.selected if pick not in selected]
-        for skill in note.unseen(picks):
+        for skill in ledger.unseen(picks):
             is_sure = confidence[skill.id] >= router.settings.inline_confidence
             cards.append(Card(skill, call(skill), confidence[skill.id], body=bodies and is_sure))
         request, selected = understood, ranking.selected
     text, given = hook_context(router.library, cards)
-    note.add(given)
+    ledger.add(given)
     return Advice(request, text, selected)

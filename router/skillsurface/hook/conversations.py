@@ -18,7 +18,7 @@ _KEY_LENGTH = 16
 _MAX_PROMPT_LENGTH = 4_000
 
 
-class Note:
+class Ledger:
     """What a conversation has been given, as hashes in the cache. Losing it costs one repeated pick.
 
     With no session, or a cache that cannot be written, nothing is remembered.
@@ -85,10 +85,10 @@ class History:
 
 
 def _drop_oldest(folder: Path) -> None:
-    notes = list(folder.iterdir())
-    if len(notes) > MAX_CONVERSATIONS:
-        for note in sorted(notes, key=lambda note: note.stat().st_mtime_ns)[:-MAX_CONVERSATIONS]:
-            note.unlink(missing_ok=True)
+    ledgers = list(folder.iterdir())
+    if len(ledgers) > MAX_CONVERSATIONS:
+        for ledger in sorted(ledgers, key=lambda ledger: ledger.stat().st_mtime_ns)[:-MAX_CONVERSATIONS]:
+            ledger.unlink(missing_ok=True)
 
 
 def _key(skill: Skill) -> str:

@@ -17,7 +17,7 @@ Entries = dict[str, Json]
 """A handler for each event."""
 
 ROUTE = "/v1/hook"
-HOST_SECONDS = 30
+_HOST_SECONDS = 30
 _EVENTS = (PROMPT, GEMINI_PROMPT, SESSION_START, SUBAGENT_START, COMPACTED)
 _CODEX_CONTEXT_TOKENS = 8_500
 """Room for every name and a prompt's picks, at 4 bytes to a token."""
@@ -30,9 +30,9 @@ def command_entries(
     agent: Agent, words: Sequence[str], *, trim: bool = False, windows: bool = os.name == "nt"
 ) -> Entries:
     """SessionStart wakes the resident process before the first prompt, and tells of compaction."""
-    entry: Json = {"type": "command", **_command(agent, words, windows=windows), "timeout": HOST_SECONDS}
+    entry: Json = {"type": "command", **_command(agent, words, windows=windows), "timeout": _HOST_SECONDS}
     if agent == "gemini":
-        return {GEMINI_PROMPT: entry | {"timeout": HOST_SECONDS * 1000}}
+        return {GEMINI_PROMPT: entry | {"timeout": _HOST_SECONDS * 1000}}
     if agent == "claude":
         return dict.fromkeys((PROMPT, SESSION_START), entry)
     events = (PROMPT, SESSION_START, SUBAGENT_START) if trim else (PROMPT, SESSION_START)
@@ -53,7 +53,7 @@ def http_entries(url: str, seconds: float, *, bodies: bool) -> Entries:
     return {PROMPT: entry, COMPACTED: entry}  # SessionStart takes only commands
 
 
-def merged(settings: object, entries: Entries) -> Json:
+def with_entries(settings: object, entries: Entries) -> Json:
     """The settings with `entries` in place of our earlier ones. With none, those are only taken out."""
     settings = expect(settings, dict, "The file")
     before = expect(settings.get("hooks", {}), dict, "`hooks`")

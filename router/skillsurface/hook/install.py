@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skillsurface.errors import InputError, StoreError
 from skillsurface.hook.backups import Backup, backup_path, digest, read_backup
-from skillsurface.hook.entries import Entries, merged
+from skillsurface.hook.entries import Entries, with_entries
 from skillsurface.hook.settings_files import parse, render
 from skillsurface.hook.trim import TRIMS, Trim
 from skillsurface.hosts import Host
@@ -103,7 +103,7 @@ class _Change:
             self.setting.undo_in(document, original)
         if self.entries is not None:
             had_events = bool(document.get("hooks"))
-            document = merged(document, entries)
+            document = with_entries(document, entries)
             if had_events and not document["hooks"] and "hooks" not in original:
                 del document["hooks"]
         return content if document == parse(self.path, content) else render(document, content)

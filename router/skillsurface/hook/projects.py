@@ -23,6 +23,7 @@ class Project:
 
     def __init__(self, settings: Settings, setup: object) -> None:
         self.setup = setup
+        """What it cannot follow by itself, so that it must be opened again when this changes."""
         self._opened_at = time.monotonic()
         self._loaded: Future[Live] = Future()
         self._indexed: Future[Live] = Future()
@@ -43,8 +44,10 @@ class Project:
     @property
     def busy(self) -> bool:
         """Whether it is still indexing or learning, and getting somewhere."""
-        if self._opener.is_alive() or self.failed:
-            return not self.failed
+        if self.failed:
+            return False
+        if self._opener.is_alive():
+            return True
         live = self._indexed.result()
         unfinished = live.router.retriever.index.retrieval == "partial" or live.status.learning > 0
         return unfinished and not live.status.notes
@@ -111,34 +114,37 @@ class Projects:
 def _widest(settings: Settings, *, afresh: bool) -> tuple[Settings, object]:
     """The settings with the outermost folder that has the same skills, so that folders share a library.
 
-    Also what an open library would notice late or never. It follows skills and feedback by itself.
+    Also the `setup` of its Project.
     """
     examples = stamps([settings.examples] if settings.examples else [])
     if not (settings.skills_of and settings.folder):
         return settings, (list(map(os.path.isdir, settings.skills)), examples)
-    survey = _survey(settings.skills_of, settings.folder)
-    if afresh or survey.stamps != stamps(survey.paths):
-        _survey.cache_clear()
-        survey = _survey(settings.skills_of, settings.folder)
-    return replace(settings, folder=survey.folder), (survey.view, examples)
+    scope = _scope(settings.skills_of, settings.folder)
+    if afresh or scope.stamps != stamps(scope.paths):
+        _scope.cache_clear()
+        scope = _scope(settings.skills_of, settings.folder)
+    return replace(settings, folder=scope.folder), (scope.view, examples)
 
 
-class _Survey(NamedTuple):
+class _Scope(NamedTuple):
     folder: Path | None
+    """The outermost in which the agent has the same view. None if the project adds nothing."""
     view: object
+    """The agent's roots and settings."""
     paths: list[Path]
+    """Those on which the view depends."""
     stamps: object
 
 
 @lru_cache(64)
-def _survey(agent: Agent, folder: Path) -> _Survey:
+def _scope(agent: Agent, folder: Path) -> _Scope:
     """Kept while the agent's settings and roots are untouched, since to find plugins can take a search."""
     host = open_host(agent, folder)
     paths = [*host.settings_files, *(root.path for root in host.roots)]
     before, view = stamps(paths), _view(host)
     wider = (None, *reversed(folder.parents))
     widest = next((each for each in wider if _view(open_host(agent, each)) == view), folder)
-    return _Survey(widest, view, paths, before)
+    return _Scope(widest, view, paths, before)
 
 
 def _view(host: Host) -> object:

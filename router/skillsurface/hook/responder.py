@@ -8,7 +8,7 @@ from skillsurface.errors import InputError, SettingsError
 from skillsurface.hook import runs
 from skillsurface.hook.advice import advise
 from skillsurface.hook.client import TOO_LATE
-from skillsurface.hook.conversations import History, Note
+from skillsurface.hook.conversations import History, Ledger
 from skillsurface.hook.events import SESSION_START, SUBAGENT_START, Event
 from skillsurface.hook.flags import Flags
 from skillsurface.hook.native import NativeSkills
@@ -36,17 +36,17 @@ class Responder:
         with runs.recorded(settings.cache, agent if is_real_prompt else None):
             # Gemini CLI keeps a hook's text for one turn, and a subagent is a conversation of its own.
             remembers = agent != "gemini" and event.name != SUBAGENT_START
-            note = Note(settings.library_cache, event.session if remembers else None)
+            ledger = Ledger(settings.library_cache, event.session if remembers else None)
             if event.forgot:
-                note.forget()
-            context, notes = self._context(flags, event, settings, note)
+                ledger.forget()
+            context, notes = self._context(flags, event, settings, ledger)
             if time.time() > deadline - _DELIVERY_SECONDS:  # so what came too late is given again
                 raise TimeoutError(TOO_LATE)
-            note.save()
+            ledger.save()
         return f"{json.dumps(event.answer(context))}\n" if context else "", notes
 
     def _context(
-        self, flags: Flags, event: Event, settings: Settings, note: Note
+        self, flags: Flags, event: Event, settings: Settings, ledger: Ledger
     ) -> tuple[str, Sequence[str]]:
         # At the start of a session too, so that it is ready for the first prompt.
         project = self._projects.get(settings, afresh=event.name == SESSION_START)
@@ -57,13 +57,13 @@ class Responder:
         live = project.live(flags.timeout, indexed=event.prompt is not None)
         router = live.router
         native = NativeSkills(host, router.library, settings)
-        names = note.once(native.names()) if owes_names else ""
+        names = ledger.once(native.names()) if owes_names else ""
         if event.prompt is None:
             return names, live.status.notes
         history = self._history.before(event.session, event.prompt)
         try:
             advice = advise(
-                router, event.prompt, note, history, native, bodies=flags.bodies, for_model=flags.for_model
+                router, event.prompt, ledger, history, native, bodies=flags.bodies, for_model=flags.for_model
             )
         except InputError as error:  # an empty or huge prompt is the user's affair, and no fault of the hook
             return names, [f"no skills were added. {error}"]

@@ -21,7 +21,7 @@ class HookStatus:
     last_run: Run | None
     """The agent's latest prompt through the hook, since it was installed."""
     problem: str | None
-    """The cause, then the fix."""
+    fix: str | None
 
     def to_json(self) -> dict[str, Any]:
         ran = self.last_run and self.last_run.time.astimezone().isoformat(timespec="seconds")
@@ -30,6 +30,7 @@ class HookStatus:
             "trimmed": self.trimmed,
             "last_run": ran,
             "problem": self.problem,
+            "fix": self.fix,
         }
 
 
@@ -40,14 +41,16 @@ def hook_status(host: Host, settings: Settings) -> HookStatus:
         own = {}
     handlers = installed_handlers(own) + installed_handlers(host.settings)  # which include the project's
     installed, run = bool(handlers), last_run(settings.cache, host.agent)
-    problem = None
+    problem = fix = None
     if not installed and lists_nothing(host):
-        problem = f"The hook is not installed. Run `skillsurface install-hook {host.agent} --write`."
+        problem = "The hook is not installed."
+        fix = f"Run `skillsurface install-hook {host.agent} --write`."
     elif installed and run and run.error:
         problem = f"The hook added nothing to the latest prompt. {run.error}"
+        fix = "If that is still so after another prompt, run the hook's command by hand and read stderr."
     elif not run and any(handler.get("type") != "http" for handler in handlers):
-        step = TRUST_STEP if host.agent == "codex" else "Restart it, and send a prompt."
-        problem = f"{host.title} has not run the hook since it was installed. {step}"
+        problem = f"{host.title} has not run the hook since it was installed."
+        fix = TRUST_STEP if host.agent == "codex" else "Restart it, and send a prompt."
     if problem and lists_nothing(host):
         problem += " Its own list is off, so without the hook its model is shown no skills."
-    return HookStatus(installed, is_trimmed(host), run, problem)
+    return HookStatus(installed, is_trimmed(host), run, problem, fix)

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Mapping, MutableMapping
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 from skillsurface.errors import InputError
 from skillsurface.exposure.hook import names_context
 from skillsurface.hosts import Host
+from skillsurface.hosts.config import at, nested
 from skillsurface.library import Library
 from skillsurface.settings import Agent
 
@@ -22,10 +22,7 @@ class Trim:
         return f"{'.'.join(self.keys)} = {str(self.value).lower()}"
 
     def is_in(self, settings: Mapping[str, Any]) -> bool:
-        table: Any = settings
-        for key in self.keys:
-            table = table.get(key) if isinstance(table, Mapping) else None
-        return bool(table == self.value)
+        return at(settings, *self.keys, default=object()) == self.value
 
     def set_in(self, settings: MutableMapping[str, Any]) -> None:
         for key in self.keys[:-1]:
@@ -62,9 +59,8 @@ def list_costs(host: Host, library: Library, count: Callable[[str], int]) -> tup
     """The tokens of a conversation's list of skills, without the trim and with it."""
     trim = TRIMS[host.agent]
 
-    def cost(value: Any) -> int:
-        settings = reduce(lambda inner, key: {key: inner}, reversed(trim.keys), value)
-        return host.listing(library.skills, settings=settings).tokens(count)
+    def cost(value: object) -> int:
+        return host.listing(library.skills, settings=nested(trim.keys, value)).tokens(count)
 
     before = cost(trim.default) if is_trimmed(host) else host.listing(library.skills).tokens(count)
     names = names_context(library.skills, [str(root.path) for root in host.roots])

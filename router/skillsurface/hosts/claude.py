@@ -61,7 +61,8 @@ class Claude(Host):
     def settings_files(self) -> list[Path]:
         names = ("settings.json", "settings.local.json")
         project = [self.folder / ".claude" / name for name in names] if self.folder else []
-        project += [top / ".claude" / names[1] for top in (self._up_to_repository() or [])[1:][-1:]]
+        if (folders := self._up_to_repository()) and folders[-1] != self.folder:
+            project.append(folders[-1] / ".claude/settings.local.json")
         return [self.settings_file, *project, _managed() / "managed-settings.json"]
 
     @cached_property
@@ -112,7 +113,7 @@ class Claude(Host):
         built_in = sum(len(f"- {name}: \n") + min(size, longest) for name, size in _BUILT_IN.items())
         bare = built_in + sum(len(name) + 1 for name in names)
         wanted, room, lost = bare + sum(map(len, texts)), budget - bare, []
-        for number in sorted(range(len(listed)), key=lambda number: -self._use(listed[number])):
+        for number in sorted(range(len(listed)), key=lambda number: -self._recent_use(listed[number])):
             if len(texts[number]) <= room:
                 room -= len(texts[number])
             elif texts[number]:
@@ -131,11 +132,12 @@ class Claude(Host):
 
     def _budget(self, settings: Table, context: int) -> int:
         variable = "SLASH_COMMAND_TOOL_CHAR_BUDGET"
-        fixed = at(settings, "env", variable, default=os.environ.get(variable, "") * self._configured)
+        inherited = os.environ.get(variable, "") if self._configured else ""
+        fixed = at(settings, "env", variable, default=inherited)
         share = number_at(settings, "skillListingBudgetFraction") or _BUDGET_SHARE
         return int(fixed[:15]) if fixed.isdecimal() else int(context * _CHARACTERS_PER_TOKEN * share)
 
-    def _use(self, skill: HostSkill) -> float:
+    def _recent_use(self, skill: HostSkill) -> float:
         if not (count := number_at(self._usage, skill.name, "usageCount")):
             return 0
         age = max(0, time.time() * 1000 - (number_at(self._usage, skill.name, "lastUsedAt") or 0))
@@ -148,6 +150,7 @@ class Claude(Host):
         )
 
     def _override(self, skill: HostSkill, settings: Table) -> str:
+        """They have no effect on a plugin's skills."""
         override = at(settings, "skillOverrides", skill.name, default="")
         if override and any(root.prefix and skill.name.startswith(root.prefix) for root in self.roots):
             return ""

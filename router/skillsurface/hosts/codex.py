@@ -45,7 +45,7 @@ class Codex(Host):
 
     @property
     def settings_files(self) -> list[Path]:
-        """A project's count once the user trusts it."""
+        """A project's files count once the user trusts it."""
         known: Table = at(self._read(self.settings_file), "projects", default={})
         levels = (at(known, str(folder), "trust_level", default="") for folder in self._projects)
         trusted = self._projects if next(filter(None, levels), None) == "trusted" else []
@@ -91,9 +91,8 @@ class Codex(Host):
             return [_line(skill, file, length) for skill, file in zip(listed, files, strict=True)]
 
         longest = 0 if at(settings, "features", "omit_skill_descriptions", default=True) else _MAX_DESCRIPTION
-        room = budget
-        length = bisect_right(range(1, longest + 1), room, key=lambda length: sum(map(_cost, lines(length))))
-        kept, dropped = [], []
+        length = bisect_right(range(1, longest + 1), budget, key=lambda size: sum(map(_cost, lines(size))))
+        room, kept, dropped = budget, [], []
         for skill, line in zip(listed, lines(length), strict=True):
             if _cost(line) <= room:
                 room -= _cost(line)
@@ -138,13 +137,13 @@ class Codex(Host):
         """Each has a name or a path. A project's `config.toml` has no say."""
         rules: list[object] = at(self._read(self.settings_file), "skills", "config", default=[])
         return [
-            (
-                at(rule, "name", default=""),
-                "".join(os.path.realpath(self.home / os.path.expanduser(p)) for p in texts_at(rule, "path")),
-                at(rule, "enabled", default=True),
-            )
+            (at(rule, "name", default=""), self._path_of(rule), at(rule, "enabled", default=True))
             for rule in rules
         ]
+
+    def _path_of(self, rule: object) -> str:
+        paths = texts_at(rule, "path")
+        return os.path.realpath(self.home / os.path.expanduser(paths[0])) if paths else ""
 
     def _plugin_roots(self) -> Iterator[Root]:
         plugins: Table = at(self.settings, "plugins", default={})

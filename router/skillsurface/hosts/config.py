@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -58,6 +58,11 @@ def texts_at(table: object, *keys: str) -> list[str]:
     value: object = at(table, *keys, default=object())
     values = value if isinstance(value, list) else [value]
     return [text for text in values if isinstance(text, str) and text and "\0" not in text]
+
+
+def nested(keys: Sequence[str], value: object) -> Table:
+    """A table with only this value, under these keys."""
+    return {keys[0]: nested(keys[1:], value) if keys[1:] else value}
 
 
 def merged(weaker: Table, stronger: Table) -> Table:

@@ -133,11 +133,12 @@ def _read(host: Host, root: Root, file: AgentFile) -> ParsedFolder:
         "no-description": not description,
     }
     flaws += [flaw for flaw, has in found.items() if has]
-    for cause, fix in (_FLAWS[flaw] for flaw in flaws if flaw in host.rejects):
+    if fatal := [flaw for flaw in flaws if flaw in host.rejects]:
+        cause, fix = _FLAWS[fatal[0]]
         raise BrokenFileError(f"{host.title} does not load it: {cause}. {fix}")
     is_skill = file.name == _FILE
-    for flaw in [flaw for flaw in flaws if _hides_description(host, flaw) and is_skill][:1]:
-        cause, fix = _FLAWS[flaw]
+    if is_skill and (hiding := [flaw for flaw in flaws if _hides_description(host, flaw)]):
+        cause, fix = _FLAWS[hiding[0]]
         problems.append(
             ("warning", "undescribed", f"{host.title} cannot describe it to its model: {cause}. {fix}", 1)
         )

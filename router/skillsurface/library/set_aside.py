@@ -8,9 +8,9 @@ from typing import Any
 from skillsurface.library.library import Library
 from skillsurface.library.skill import Skill
 
-_SHELF = r"archived?|backups?|bak|old|deprecated|retired|obsolete|disabled|trash|attic"
-_ARCHIVE = re.compile(rf"(?:^|/)[._]*(?:skills[-_.])?(?:{_SHELF})(?:[-_.](?:skills|\d[\d_.-]*))?/", re.I)
-_COPY_SUFFIX = re.compile(rf"(?:[-_. ]+\(?(?:{_SHELF}|orig|copy)\)?(?:[-_. ]*\d[\w.-]*)?|~| \(\d+\))$", re.I)
+_OLD = r"archived?|backups?|bak|old|deprecated|retired|obsolete|disabled|trash|attic"
+_ARCHIVE = re.compile(rf"(?:^|/)[._]*(?:skills[-_.])?(?:{_OLD})(?:[-_.](?:skills|\d[\d_.-]*))?/", re.I)
+_COPY_SUFFIX = re.compile(rf"(?:[-_. ]+\(?(?:{_OLD}|orig|copy)\)?(?:[-_. ]*\d[\w.-]*)?|~| \(\d+\))$", re.I)
 _VERSION = re.compile(r"(?:^|[/@-])v?(\d{1,9}(?:\.\d{1,9})+)(?:/|$)")
 _SYSTEMS = {
     "darwin": ("darwin", "macos", "mac", "osx", "unix", "posix"),
@@ -35,8 +35,8 @@ def why_set_aside(library: Library, skill: Skill) -> str | None:
 
 def is_archived(skill: Skill) -> bool:
     """`archive-files` and `db-backup` are not, and neither is `backup/restore-db`."""
-    shelf = _ARCHIVE.search(skill.folder)
-    if shelf and (skill.id != skill.name or shelf[0].strip("/").lower() not in ("backup", "backups")):
+    archive = _ARCHIVE.search(skill.folder)
+    if archive and (skill.id != skill.name or archive[0].strip("/").lower() not in ("backup", "backups")):
         return True
     return (
         skill.id != skill.name

@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from skillsurface.errors import InputError
 from skillsurface.hook.advice import advise
-from skillsurface.hook.conversations import History, Note
+from skillsurface.hook.conversations import History, Ledger
 from skillsurface.hook.entries import ROUTE
 from skillsurface.hook.events import COMPACTED, Event
 from skillsurface.service import answers
@@ -50,16 +50,16 @@ def hook_routes(service: Service) -> APIRouter:
 
         def answer() -> Response:
             router = service.live.router
-            note = Note(router.settings.library_cache, event.session_id)
+            ledger = Ledger(router.settings.library_cache, event.session_id)
             if event.hook_event_name == COMPACTED:
-                note.forget()
+                ledger.forget()
             try:
                 earlier = history.before(event.session_id, event.prompt)
-                advice = advise(router, event.prompt, note, earlier, bodies=bodies)
+                advice = advise(router, event.prompt, ledger, earlier, bodies=bodies)
             except InputError:  # an empty or huge prompt is the user's affair, and no fault of the hook
                 return json_response({})
             service.decided(router, advice.request, advice.selected)
-            note.save()
+            ledger.save()
             return json_response(Event().answer(advice.text))
 
         return await service.computing.run(answer) if service.live.status.ready else json_response({})

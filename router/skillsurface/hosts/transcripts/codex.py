@@ -26,7 +26,7 @@ def read(sessions: Path) -> Iterator[Conversation]:
                 is_subagent = "subagent" in at(item, "source", default={})
             elif record.get("type") == "response_item" and item.get("type") in _CALLS:
                 call = text_at(item, "call_id")
-                conversation.turn.loaded |= {call + file: file for file in _files_read(item)}
+                conversation.turn.loaded |= {call + file: file for file in files_read(item)}
             elif record.get("type") == "response_item":
                 _note_message(conversation, item, text_at(record, "timestamp"))
         for turn in conversation.turns if is_subagent else ():
@@ -49,7 +49,7 @@ def _note_message(conversation: Conversation, item: Table, time: str) -> None:
         conversation.turns.append(Turn("\n".join(typed), time, text_at(item, "id")))
 
 
-def _files_read(call: Table) -> Iterator[str]:
+def files_read(call: Table) -> Iterator[str]:
     """From a shell command, which may itself lie in JSON or in a script."""
     command = (
         text_at(call, "arguments") or text_at(call, "input") or " ".join(texts_at(call, "action", "command"))

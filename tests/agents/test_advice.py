@@ -133,7 +133,7 @@ def test_names_lead_to_every_file_within_a_limit(tmp_path):
     assert crowd.endswith(f"and {9_000 - crowd.count(' plain'):,} more: search the folder")
 
 
-def test_notes_are_bounded_and_disposable(kitchen, tmp_path, monkeypatch):
+def test_ledgers_are_bounded_and_disposable(kitchen, tmp_path, monkeypatch):
     monkeypatch.setattr(conversations, "MAX_CONVERSATIONS", 3)
     monkeypatch.setattr(conversations, "MAX_PICKS", 2)
     skills, cache = Router.load(kitchen).library.skills, tmp_path / "cache"

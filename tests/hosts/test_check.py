@@ -25,6 +25,13 @@ def test_it_leads_with_the_overflow_and_names_the_skills_that_lose(home, cli):
     assert lines[1] == "The hook is not installed."
 
 
+def test_explain_tells_a_switched_off_skill_from_a_broken_one(home, cli):
+    write_kitchen(home / ".claude/skills")
+    write_json(home / ".claude/settings.json", {"skillOverrides": {"brine-ratio": "off"}})
+    said = cli("explain", "How much salt?", "--skill", "brine-ratio", "--skills-of", "claude").out
+    assert said.startswith("Switched off: Claude Code's settings switch it off.")
+
+
 def test_plain_folders_are_judged_without_this_machines_agents(home, project, cli):
     write_json(home / ".claude/settings.json", {"skillListingBudgetFraction": 0.0001})
     assert not findings(cli, "host-budget", "--skills", write_kitchen(project / "skills"))

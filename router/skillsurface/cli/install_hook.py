@@ -63,6 +63,7 @@ def install_hook(
         return _remove(host, path)
     if trim:
         _check_trim(host, path)
+    settings = None
     if url is None:
         settings = _load_settings(host, skills, skills_of, demo, examples, encoder, trim=trim)
         library = _checked_library(settings)
@@ -74,8 +75,6 @@ def install_hook(
         entries = command_entries(host.agent, words, trim=trim)
         if trim:
             _tell_saving(settings, library)
-        if write:
-            _tell_to_index(settings)
     elif host.agent != "claude":
         raise InputError(f"{host.title} has no HTTP hooks. Leave out --url.")
     elif skills or skills_of or demo or trim or examples or encoder or for_model:
@@ -83,7 +82,8 @@ def install_hook(
     else:
         entries = http_entries(url, timeout, bodies=bodies)
     if write:
-        return _write(host, path, entries, trim=trim)
+        _write(host, path, entries, trim=trim)
+        return _tell_to_index(settings) if settings else None
     print(json.dumps(with_entries({}, entries), ensure_ascii=False, indent=2))
     return tell(f"Add --write to merge this into {path}{f', and set {TRIMS[host.agent]}' if trim else ''}.")
 

@@ -7,10 +7,14 @@ from typing import Any
 
 from skillsurface.library.library import Library
 from skillsurface.library.skill import Skill
+from skillsurface.settings import parse_truth
 
-_OLD = r"archived?|backups?|bak|old|deprecated|retired|obsolete|disabled|trash|attic"
+_OLD = r"archived?|backups?|bak|old|deprecated|retired|obsolete|disabled|trash|attic|legacy|previous"
 _ARCHIVE = re.compile(rf"(?:^|/)[._]*(?:skills[-_.])?(?:{_OLD})(?:[-_.](?:skills|\d[\d_.-]*))?/", re.I)
 _COPY_SUFFIX = re.compile(rf"(?:[-_. ]+\(?(?:{_OLD}|orig|copy)\)?(?:[-_. ]*\d[\w.-]*)?|~| \(\d+\))$", re.I)
+_TOPICS = ("backup", "backups", "legacy", "previous")
+"""A folder so called may hold skills about that, so only a namesake's copy in it is archived."""
+_DEPRECATED = re.compile(r"[\[(*]*(?:deprecated|obsolete|archived)(?:[\])*:.]| [-–—] )", re.I)
 _VERSION = re.compile(r"(?:^|[/@-])v?(\d{1,9}(?:\.\d{1,9})+)(?:/|$)")
 _SYSTEMS = {
     "darwin": ("darwin", "macos", "mac", "osx", "unix", "posix"),
@@ -35,8 +39,10 @@ def why_set_aside(library: Library, skill: Skill) -> str | None:
 
 def is_archived(skill: Skill) -> bool:
     """`archive-files` and `db-backup` are not, and neither is `backup/restore-db`."""
+    if _DEPRECATED.match(skill.description) or parse_truth(skill.extra.get("deprecated")):
+        return True
     archive = _ARCHIVE.search(skill.folder)
-    if archive and (skill.id != skill.name or archive[0].strip("/").lower() not in ("backup", "backups")):
+    if archive and (skill.id != skill.name or archive[0].strip("/").lower() not in _TOPICS):
         return True
     return (
         skill.id != skill.name
@@ -49,7 +55,7 @@ def _is_for_another_system(skill: Skill) -> bool:
     """Hermes has `platforms`; OpenClaw has `os`, under its own name in `metadata`."""
     metadata = _metadata(skill)
     places = (skill.extra, metadata, *(value for value in metadata.values() if isinstance(value, dict)))
-    declared = (place[key] for place in places for key in ("os", "platforms") if key in place)
+    declared = (place[key] for place in places for key in ("os", "platform", "platforms") if key in place)
     words = set(re.findall(r"\w+", " ".join(map(str, declared)).lower()))
     wanted = {system for system, names in _SYSTEMS.items() if words.intersection(names)}
     return bool(wanted) and sys.platform in _SYSTEMS and sys.platform not in wanted

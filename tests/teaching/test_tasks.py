@@ -48,6 +48,7 @@ def test_namesakes_each_keep_their_own_evals(cli, root):
 def test_labels_are_never_overwritten_and_nothing_is_paid_for_first(cli, model, provider, tmp_path):
     mine = write_file(tmp_path / "suite.jsonl", "mine")
     assert "never overwritten" in cli("tasks", "--out", mine, *model, status=2).err
+    assert "is not a folder" in cli("tasks", "--out", mine / "suite.jsonl", *model, status=2).err
     assert (mine.read_text(), provider.requests) == ("mine", [])
 
 

@@ -43,6 +43,7 @@ def tasks(
 ) -> None:
     """Build a suite from the library's eval files, an agent's transcripts, and what --model writes."""
     _refuse_to_overwrite(out)
+    _check_folder(out)
     if base_url and not model:
         raise InputError("--base-url needs a model to ask for: add --model openai:NAME or anthropic:NAME.")
     settings = load_settings(
@@ -92,6 +93,13 @@ def _draft_path(settings: Settings, out: Path) -> Path:
 def _refuse_to_overwrite(out: Path) -> None:
     if out.exists() and (not out.is_file() or out.stat().st_size):
         raise InputError(f"{out} exists, and labels are never overwritten. Give --out a new file's name.")
+
+
+def _check_folder(out: Path) -> None:
+    """Before the model is paid, since its work is kept for this name only."""
+    nearest = next(folder for folder in out.absolute().parents if folder.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"Cannot write {out}: {nearest} is not a folder that you can write in.")
 
 
 def _save(out: Path, rows: list[Task]) -> None:

@@ -1,4 +1,4 @@
-"""Fit how examples change a candidate's chance, and score each set with weights fitted on the others.
+"""Fit how examples reorder the candidates, and score each set with weights fitted on the others.
 
     python ablations/learning_fit.py DATA WORK [--write]
 
@@ -30,7 +30,7 @@ from skillsurface.retrieval.confidence.model import Variant, predict
 from skillsurface.retrieval.config import DEFAULT_CONFIG, RetrievalConfig
 from skillsurface.retrieval.index import Encoder, Index, IndexCache, Scores
 from skillsurface.retrieval.learning import learn
-from skillsurface.retrieval.learning.prediction import NONE, WEIGHTS, Prediction
+from skillsurface.retrieval.learning.prediction import WEIGHTS, Prediction
 from skillsurface.retrieval.ranking import Example
 from skillsurface.retrieval.rerank import LexicalReranker
 from skillsurface.retrieval.retriever import Retriever
@@ -40,8 +40,6 @@ from skillsurface.settings import Settings
 HALVED = ("pm", "golang", "triggers", "researcher")
 SETS = ("uipath", "metatool", "traffic", *HALVED)
 PENALTY = 2e-5
-NO_SKILL_WEIGHTS = {True: 1.6, False: 3.0}
-"""By whether any example needs no skill. Most real messages need none, unlike most of the sets' tasks."""
 HALVED_WEIGHT = 0.3
 """For a set whose tasks teach each other, since they are more alike than examples and messages are."""
 LESSER_TASKS = 150
@@ -149,6 +147,7 @@ def trials(routed: RoutedSet, config: RetrievalConfig = DEFAULT_CONFIG) -> Itera
             "only for skills": of_some_skills(examples, 1),
             "half of the skills": of_some_skills(examples, 0.5),
             "a few skills": of_some_skills(examples, 0.15),
+            "uneven": of_some_skills(examples, 0.3) + chance.sample(examples, len(examples) // 5),
             "one a skill": chance.sample(examples, min(len(examples), len(ids))),
             "ten in all": chance.sample(examples, 10),
         }
@@ -162,43 +161,41 @@ def trials(routed: RoutedSet, config: RetrievalConfig = DEFAULT_CONFIG) -> Itera
 
 @dataclass(frozen=True)
 class Table:
-    """A row for each option of each case."""
+    """A row for each rival of each case."""
 
     set: str
     names: list[str]
     features: Scores
-    offsets: Scores
     targets: Scores
     sizes: list[int]
 
 
 def tabulate(trial: Trial) -> Table:
-    """A task of a skill without examples is left out, since its chance is not shared out."""
-    features, offsets, targets = [], [], []
+    """Only the tasks whose skill is among the rivals say anything of their order."""
+    features, targets = [], []
     for task, prediction in trial.cases:
-        options = prediction.options(task.candidates)
-        right = np.isin(task.candidates.numbers[options.slots], list(task.gold))
-        if right.any() or all(prediction.taught.counts[number] for number in task.gold):
-            features.append(np.array([*options.features.values()]).T)
-            offsets.append(np.log(options.chances))
-            target = np.append(right / max(1, right.sum()), not right.any())
-            weight = 1 if task.gold else NO_SKILL_WEIGHTS[bool(prediction.taught.counts[NONE])]
-            targets.append(target * weight * (HALVED_WEIGHT if trial.set in HALVED else 1))
-    stacked = np.concatenate(features), np.concatenate(offsets), np.concatenate(targets)
-    return Table(trial.set, list(options.features), *stacked, list(map(len, targets)))
+        slots = prediction.rivals(task.candidates)
+        right = np.isin(task.candidates.numbers[slots], list(task.gold))
+        if right.any():
+            named = prediction.features(task.candidates, slots)
+            features.append(np.array([*named.values()]).T)
+            targets.append(right / right.sum() * (HALVED_WEIGHT if trial.set in HALVED else 1))
+    return Table(
+        trial.set, list(named), np.concatenate(features), np.concatenate(targets), list(map(len, targets))
+    )
 
 
 def fit_weights(tables: Sequence[Table]) -> dict[str, float]:
-    """Multinomial logistic regression, on top of the chances without examples."""
-    features, offsets, targets, sizes = (
+    """Softmax regression."""
+    features, targets, sizes = (
         np.concatenate([getattr(table, name) for table in tables])
-        for name in ("features", "offsets", "targets", "sizes")
+        for name in ("features", "targets", "sizes")
     )
     starts = np.cumsum(sizes) - sizes
     counted = np.add.reduceat(targets, starts).repeat(sizes)
 
     def loss(weights: Scores) -> tuple[float, Scores]:
-        logits = offsets + features @ weights
+        logits = features @ weights
         logits -= np.maximum.reduceat(logits, starts).repeat(sizes)
         logits -= np.log(np.add.reduceat(np.exp(logits), starts)).repeat(sizes)
         gradient = (counted * np.exp(logits) - targets) @ features / len(sizes) + 2 * PENALTY * weights

@@ -125,6 +125,14 @@ def made_up_prompts(count):
     return [" ".join(chance.choices(words, k=chance.randint(3, 9))) for _ in range(count)]
 
 
+def test_examples_that_need_no_skill_and_share_only_some_words_lower_no_confidence(load):
+    task = "I need a list of groceries for three dinners"
+    talk = [Example(f"I need a {prompt} for {prompt[::-1]} now", ()) for prompt in made_up_prompts(60)]
+    before, after = (load(taught).route(task).ranked[0] for taught in ([], [*ERRANDS, *talk]))
+    assert before.id == after.id == "shopping-list"
+    assert after.confidence >= before.confidence - 0.01
+
+
 def test_the_first_of_thousands_of_examples_still_counts(tmp_path):
     examples = [Example(prompt, ("proof-timer",)) for prompt in made_up_prompts(4_500)]
     router = Router.load(write_kitchen(tmp_path), examples=[ERRANDS[0], *examples], encoder="none")

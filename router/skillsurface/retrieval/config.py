@@ -23,6 +23,14 @@ class LearningConfig:
     ridge: float = 0.15
     generated_ridge: float = 0.4
     """The noise that it assumes in a person's example, and in a model's."""
+    pooled: float = 0.4
+    """The share of their chances that the skills with examples divide anew."""
+    support: float = 10.0
+    """The log odds that a skill gains for each unit of the regression's output."""
+    doubt: float = 0.5
+    """How much the output for "no skill" takes off a skill's."""
+    fresh_odds: float = 0.01
+    """What support multiplies where a skill had no chance."""
     near: float = 0.3
     even: float = 0.55
     """Similarities: from which an example votes, and at which it equals all other evidence."""

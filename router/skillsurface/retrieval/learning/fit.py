@@ -9,7 +9,6 @@ import numpy as np
 
 from skillsurface.retrieval.config import RetrievalConfig
 from skillsurface.retrieval.index import Codes, Corpus, Index, Numbers, quantisation
-from skillsurface.retrieval.index.encoders import unit
 from skillsurface.retrieval.learning.prediction import NONE, Prediction, Taught, Vote
 from skillsurface.retrieval.learning.similarity import Similarity, Texts
 from skillsurface.retrieval.learning.store import ExampleStore
@@ -100,9 +99,9 @@ def _taught(labelled: Sequence[tuple[int, ...]], vectors: Codes, documents: int)
         groups = np.split(vectors[lines[np.argsort(labels)]], ends[present[:-1]])
         sums = np.array([group.sum(axis=0, dtype=np.uint32) for group in groups], np.float32)
         means = (sums / counts[present, None]).round().astype(np.uint8)
-        centroids[present] = unit(quantisation.restore(means))
+        centroids[present] = quantisation.restore(means)
     skills = int(np.count_nonzero(counts[:NONE]))
-    return Taught(counts, centroids, int(counts[:NONE].sum()) / max(1, skills), skills / documents)
+    return Taught(counts, centroids, int(counts[:NONE].sum()) / max(1, skills))
 
 
 def _flattened(labelled: Sequence[tuple[int, ...]]) -> tuple[Numbers, Numbers]:

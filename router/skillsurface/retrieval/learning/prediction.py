@@ -1,7 +1,8 @@
-"""How what examples say of a task changes its candidates' chances.
+"""How what examples say of a task changes its candidates' order and chances.
 
-A log-linear model shares out the chance of the skills that have examples, and of "no skill", among those
-alone. Then the examples that are much like the task vote. `ablations/learning_fit.py` fits the weights.
+A softmax regression reorders the skills that have examples; `ablations/learning_fit.py` fits its weights.
+Their chances move less, since examples tell which skill fits far better than whether a message needs one.
+Last, the examples that are much like the task vote.
 """
 
 import json
@@ -15,6 +16,7 @@ import numpy as np
 from skillsurface.retrieval.candidates import Candidates
 from skillsurface.retrieval.config import RetrievalConfig
 from skillsurface.retrieval.index import Numbers, Scores, Vector, quantisation
+from skillsurface.retrieval.index.encoders import unit
 from skillsurface.retrieval.ranking import Example
 
 WEIGHTS = Path(__file__).with_name("weights.json")
@@ -23,8 +25,10 @@ NONE = -1
 """The label of an example that needs no skill. Arrays by label have a row for each document, then its own."""
 _FAVOURED = 6
 _LEAST_CHANCE = 1e-4
-_LEAST_NONE = 0.02
 _MOST_CHANCE = 0.99
+_CLOSE = 0.1
+"""Even an unrelated task gets about this much from the regression."""
+_TRUSTED_FROM = 4
 
 
 @dataclass(frozen=True)
@@ -34,15 +38,14 @@ class Taught:
     counts: Numbers
     """Examples, by label."""
     centroids: Vector
-    """By label. Of width 0 where there is no encoder."""
+    """The mean of each label's vectors. Of width 0 where there is no encoder."""
     mean_count: float
-    coverage: float
-    """The share of the documents that have examples."""
+    """Among the skills that have examples."""
 
     @property
     def trust(self) -> float:
-        """Only where many skills have many examples does it count against a skill that none is near."""
-        return float(self.mean_count / (self.mean_count + 3) * self.coverage**0.5)
+        """Only where skills have several examples does it count against one that none is near."""
+        return min(1.0, self.mean_count / _TRUSTED_FROM)
 
 
 @dataclass(frozen=True)
@@ -50,16 +53,6 @@ class Vote:
     labels: tuple[int, ...]
     weight: float
     """Against 1 for all the other evidence."""
-
-
-@dataclass(frozen=True)
-class Options:
-    """The candidates among which examples choose, and last "no skill"."""
-
-    slots: Numbers
-    chances: Scores
-    """Before examples."""
-    features: Mapping[str, Scores]
 
 
 @dataclass(frozen=True)
@@ -92,81 +85,80 @@ class Prediction:
             return candidates
         by_words = self.vector is None or candidates.vectors is None
         weights = weights or _shipped()["words" if by_words else "encoder"]
-        before = _floored(candidates)
-        after = self._voted(candidates.numbers, self._shared_out(candidates, before, weights))
-        # The ranking's order is not always that of its chances. It holds while examples say little.
-        say = min(1.0, 2 * self.taught.trust + sum(vote.weight for vote in self.votes))
-        order = np.argsort(-after * (np.sort(before)[::-1] / before) ** (1 - say), kind="stable")
+        before = np.maximum(candidates.confidence, _LEAST_CHANCE)  # those that were not judged have none
+        # The ranking's order is not always that of its chances, so each place gets a standing.
+        after, places, standing = before.copy(), np.arange(len(before)), np.sort(before)[::-1]
+        if len(slots := self.rivals(candidates)):
+            features = self.features(candidates, slots)
+            logits = np.array([weights[name] for name in features]) @ np.array([*features.values()])
+            ranked = slots[np.argsort(-logits, kind="stable")]
+            places[ranked] = slots
+            standing = standing[places]
+            shared = self._shared_out(before[slots], logits)
+            after[slots] = self._supported(shared, candidates.numbers[slots])
+            if 0 not in slots and before[0] >= self.config.learning.keeps_from:
+                after = np.minimum(after, np.maximum(before, before[0] * _MOST_CHANCE))
+            elif after[ranked[0]] > shared[logits.argmax()]:
+                standing[ranked[0]] = max(standing[ranked[0]], after[ranked[0]])
+        after = self._voted(candidates.numbers, after)
+        order = np.lexsort((places, -self._voted(candidates.numbers, standing)))
         scores = np.empty_like(candidates.scores)
         scores[order] = np.sort(candidates.scores + self.config.confidence_weight * (after - before))[::-1]
         signals = candidates.signals | {"examples": scores - candidates.scores}
         confidence = np.where(after > _LEAST_CHANCE, after, np.minimum(after, candidates.confidence))
         return replace(candidates, scores=scores, signals=signals, confidence=confidence).reordered(order)
 
-    def options(self, candidates: Candidates) -> Options:
-        taught, chances = self.taught, _floored(candidates)
+    def rivals(self, candidates: Candidates) -> Numbers:
+        """The slots of the candidates that examples may reorder."""
         judged = (candidates.confidence > 0) | np.isin(candidates.numbers, self.favoured)
-        slots = np.flatnonzero(judged & (taught.counts[candidates.numbers] > 0))
-        labels = np.append(candidates.numbers[slots], NONE)
-        before = np.append(chances[slots], max(1 - chances.sum(), _LEAST_NONE))
-        ridge, nearest = self.ridge[labels], self.nearest[labels]
-        centroid = np.zeros(len(labels)) if self.vector is None else taught.centroids[labels] @ self.vector
-        meaning, pull = self._by_meaning(candidates, slots)
-        none = labels == NONE
-        trust, none_trust = taught.trust, taught.counts[NONE] / (taught.counts[NONE] + 30)
-        close = (ridge - 0.1).clip(min=0)
-        of_skills = {
+        return np.flatnonzero(judged & (self.taught.counts[candidates.numbers] > 0))
+
+    def features(self, candidates: Candidates, slots: Numbers) -> dict[str, Scores]:
+        taught, labels = self.taught, candidates.numbers[slots]
+        ridge, scores = self.ridge[labels], candidates.scores[slots]
+        trusted = {
+            "score": scores,
+            "chance": candidates.confidence[slots],
             "ridge": ridge,
             "log ridge": np.log1p(20 * ridge.clip(min=0)),
-            "nearest": nearest,
-            "centroid": centroid,
-            "meaning": np.append(meaning, 0),
-            "pull": np.append(pull, 0),
-            "chance": np.log(before),
-            "lead": np.append(candidates.scores[slots] - candidates.scores[0], 0),
-            "unjudged": np.append(candidates.confidence[slots] == 0, 0),
-            "count": np.log(taught.counts[labels].clip(min=1) / max(1, taught.mean_count)),
-            "bias": 1.0,
+            "nearest": self.nearest[labels],
+            "count": np.log(taught.counts[labels]),
+        } | self._by_meaning(candidates, slots)
+        return {"plain score": scores, "close ridge": (ridge - _CLOSE).clip(min=0)} | {
+            name: taught.trust * values for name, values in trusted.items()
         }
-        best = {
-            "chance": np.log(before[-1]),
-            "best ridge": ridge[:-1].max(initial=0),
-            "best nearest": nearest[:-1].max(initial=0),
-            "best centroid": centroid[:-1].max(initial=0),
-        }
-        of_none = {"ridge": ridge, "nearest": nearest, "centroid": centroid, "bias": 1.0}
-        features = (
-            {"skill: close ridge": ~none * close, "none: close ridge": none * close}
-            | {f"skill: {name}": ~none * trust * value for name, value in of_skills.items()}
-            | {f"none: {name}": none * trust * value for name, value in best.items()}
-            | {f"none: own {name}": none * none_trust * trust * value for name, value in of_none.items()}
-        )
-        return Options(slots, before, features)
 
-    def _by_meaning(self, candidates: Candidates, slots: Numbers) -> tuple[Scores, Scores]:
-        """How near each description is to the task, and how much it pulls the nearest examples.
-
-        A description that pulls other skills' examples has probably misled the ranking here too.
-        """
-        if self.vector is None or self.neighbours is None or candidates.vectors is None or not len(slots):
-            return np.zeros(len(slots)), np.zeros(len(slots))
+    def _by_meaning(self, candidates: Candidates, slots: Numbers) -> dict[str, Scores]:
+        if self.vector is None or self.neighbours is None or candidates.vectors is None:
+            return {}
+        labels, described = candidates.numbers[slots], candidates.vectors[slots]
+        centroids = self.taught.centroids[labels]
+        with_description = unit(centroids * self.taught.counts[labels, None] + described)
         odds = np.exp(15 * self.neighbours @ candidates.vectors.T)
-        meaning = np.asarray(candidates.vectors[slots] @ self.vector, float)
-        return meaning, (self.shares / odds.sum(axis=1)) @ odds[:, slots]
+        return {
+            "centroid": np.asarray(with_description @ self.vector, float),
+            "meaning": np.asarray(described @ self.vector, float),
+            # A skill whose own examples are far from its description is underrated by the ranking,
+            "agreement": (centroids * described).sum(axis=1, dtype=float),
+            # and one whose description pulls other skills' examples is overrated.
+            "pull": (self.shares / odds.sum(axis=1)) @ odds[:, slots],
+        }
 
-    def _shared_out(self, candidates: Candidates, before: Scores, weights: Mapping[str, float]) -> Scores:
-        options = self.options(candidates)
-        logits = np.array([weights[name] for name in options.features]) @ np.array(
-            [*options.features.values()]
-        )
-        odds = options.chances * np.exp(logits - logits.max())
-        most = _MOST_CHANCE
-        if not self.taught.counts[candidates.numbers[0]] and before[0] >= self.config.learning.keeps_from:
-            most = before[0] * _MOST_CHANCE
-        after = before.copy()
-        shares = odds[:-1] * options.chances.sum() / odds.sum()
-        after[options.slots] = np.minimum(shares, np.maximum(most, before[options.slots]))
-        return after
+    def _shared_out(self, chances: Scores, logits: Scores) -> Scores:
+        """Part of the rivals' chances is pooled, and goes to them by the softmax."""
+        pooled, odds = self.config.learning.pooled * self.taught.trust, np.exp(logits - logits.max())
+        shared = (1 - pooled) * chances + pooled * chances.sum() * odds / odds.sum()
+        return np.asarray(np.minimum(shared, np.maximum(chances, _MOST_CHANCE)))
+
+    def _supported(self, chances: Scores, labels: Numbers) -> Scores:
+        """A skill's near examples raise its odds, unless those that need no skill are nearer.
+
+        Those lower a chance only by their votes. On real messages, more than that lost too many skills.
+        """
+        tuned = self.config.learning
+        margin = self.ridge[labels] - _CLOSE - tuned.doubt * max(0, self.ridge[NONE])
+        raised = (chances + tuned.fresh_odds * (1 - chances)) * np.expm1(tuned.support * margin.clip(0, 1))
+        return np.asarray(np.minimum((chances + raised) / (1 + raised), np.maximum(chances, _MOST_CHANCE)))
 
     def _voted(self, numbers: Numbers, chances: Scores) -> Scores:
         """A vote for skills that the request leaves out is not cast."""
@@ -178,11 +170,6 @@ class Prediction:
                 tally[slots] += vote.weight * _MOST_CHANCE
                 total += vote.weight
         return tally / total
-
-
-def _floored(candidates: Candidates) -> Scores:
-    """Examples can multiply a chance, and the candidates that were not judged have none."""
-    return np.maximum(candidates.confidence, _LEAST_CHANCE)
 
 
 @cache

@@ -148,17 +148,20 @@ def collect(data: Path, work: Path, encoder: Encoder | None) -> Iterator[Case]:
 def _written_cases(
     messages: Sequence[Message], strangers: Sequence[Message], cache: IndexCache, chance: random.Random
 ) -> Iterator[Case]:
-    """On libraries of descriptions alone, each with one author's version of some intents."""
+    """On libraries with next to no bodies, each with one author's version of some intents."""
     versions: dict[str, list[dict[str, str]]] = {}
     for row in read_rows(WRITTEN / "skills.jsonl"):
         versions.setdefault(row["intent"], []).append(row)
-    for size in (1, 1, 1, 1, 2, 2, 3, 4, 4, 6, 8, 8, 10, 10, 12, 15, 20, 30, 45, 60):
+    talk = [message for message in messages if not message.gold and len(message.text) < 40]
+    for size in (*[1] * 8, 2, 2, 2, 3, 4, 4, 6, 8, 8, 10, 10, 12, 15, 20, 30, 45, 60):
         chosen = {intent: chance.choice(versions[intent]) for intent in chance.sample(list(versions), size)}
-        library = library_of(
-            {row["name"]: (row["name"], row["description"], "") for row in chosen.values()}.values()
-        )
+        # Bodies quote what users say, and that is no reason to fire.
+        quoted = chance.sample(talk, 12 * (size < 5 and chance.random() < 0.5))
+        texts = {row["name"]: (row["name"], row["description"], "") for row in chosen.values()}
+        first, *others = texts.values()
+        library = library_of([(*first[:2], "\n".join(message.text for message in quoted)), *others])
         fitting = [message for message in messages if not message.gold.isdisjoint(chosen)]
-        if size % 4:
+        if size % 4 and not quoted:
             library = _with_triggers(
                 library, chosen, chance.sample(fitting, min(len(fitting) // 2, 8 * size))
             )
@@ -166,6 +169,7 @@ def _written_cases(
             chance.sample(fitting, min(70, len(fitting)))
             + chance.sample(messages, 60)
             + chance.sample(strangers, 25)
+            + quoted
         )
         named = [replace(m, gold=frozenset(chosen[g]["name"] for g in m.gold if g in chosen)) for m in picked]
         yield from _route("written", library, cache, {"written": named})

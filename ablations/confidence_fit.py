@@ -17,7 +17,18 @@ from statistics import fmean
 from typing import Any, get_args
 
 import numpy as np
-from confidence_cases import FOLDS, SEVEN, UNRELATED, Case, collect, open_set, set_fold, traffic_messages
+from confidence_cases import (
+    FOLDS,
+    SETS,
+    SEVEN,
+    UNRELATED,
+    Case,
+    collect,
+    open_set,
+    set_fold,
+    set_messages,
+    traffic_messages,
+)
 from confidence_intents import IntentData
 from numpy.typing import NDArray
 from routing_scores import FOUR_SETS, save
@@ -35,7 +46,7 @@ from skillsurface.retrieval.selection import decide
 from skillsurface.settings import Settings
 
 NETWORKS, HIDDEN, EPOCHS, PENALTY = 4, 24, 15, 0.02
-THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.33, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.28, 0.35, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _KIND_WEIGHTS = {"strangers": 0.4, "few": 0.5, "written": 0.4, "written talk": 0.5}
 _TRAFFIC_WEIGHT = 3
 
@@ -176,7 +187,10 @@ def main() -> None:
 
     encoder = CachingEncoder(default_encoder())
     embedded, worded = (list(collect(args.data, args.work, each)) for each in (encoder, None))
-    data = IntentData.of(traffic_messages(args.data), open_set(args.data, args.work, "traffic"), encoder)
+    tasks = [message for name in SETS for message in set_messages(args.data, name)[::2]]
+    data = IntentData.of(
+        traffic_messages(args.data), tasks, open_set(args.data, args.work, "traffic"), encoder
+    )
     without = cache(lambda folds: Intents(data.fit(folds)))
     cases: dict[Variant, list[Case]] = {"default": embedded, "encoder": embedded, "words": worded}
     arrays = data.fit()

@@ -17,7 +17,7 @@ from skillsurface.retrieval.index.encoders import unit
 
 _REAL_WEIGHT = 2
 # The inverse strength of each head's L2 penalty, and how much the vector counts beside the words.
-_HEADS = {"intent": (20, 0.7), "need": (3, 0.3)}
+_HEADS = {"intent": (20, 0.7), "need": (3, 0.3), "task": (1, 0.5)}
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,15 @@ class IntentData:
     vectors: Vector
     targets: NDArray[np.float32]
     """A column for each intent, and last for none, times the row's weight."""
+    is_task: NDArray[np.float32]
+    """1 for a routing set's task that needs a skill, and -1 for one that needs none. It has no intent."""
     folds: NDArray[np.intp]
     centroids: Vector
 
     @classmethod
-    def of(cls, traffic: Sequence[Message], library: Library, encoder: Encoder) -> "IntentData":
+    def of(
+        cls, traffic: Sequence[Message], tasks: Sequence[Message], library: Library, encoder: Encoder
+    ) -> "IntentData":
         """A real message takes the intents that are nearest to its gold skills in `library`."""
         rows = read_rows(WRITTEN / "skills.jsonl")
         names = list(dict.fromkeys(row["intent"] for row in rows))
@@ -52,19 +56,28 @@ class IntentData:
                 for m in traffic
                 if not m.unsure
             ),
+            *((m.text, (), m.fold, 0) for m in tasks),
         ]
         targets = np.zeros((len(labelled), len(names) + 1), np.float32)
         for target, (_, gold, _, weight) in zip(targets, labelled, strict=True):
             target[[names.index(intent) for intent in gold] or -1] = weight / max(1, len(gold))
+        is_task = np.zeros(len(labelled), np.float32)
+        is_task[len(labelled) - len(tasks) :] = [1 if message.gold else -1 for message in tasks]
         texts = [text for text, *_ in labelled]
         vectors = np.stack([encoder.read(text).whole for text in texts])
         return cls(
-            list(map(grams, texts)), vectors, targets, np.array([row[2] for row in labelled]), centroids
+            list(map(grams, texts)),
+            vectors,
+            targets,
+            is_task,
+            np.array([row[2] for row in labelled]),
+            centroids,
         )
 
     def fit(self, held_out: Collection[int] = ()) -> dict[str, NDArray[Any]]:
         kept = np.flatnonzero(~np.isin(self.folds, list(held_out))).tolist()
-        frequencies = Counter(key for row in kept for key in self.counts[row])
+        # The sets' own vocabulary would not carry over to other libraries.
+        frequencies = Counter(key for row in kept if not self.is_task[row] for key in self.counts[row])
         keys = np.array(sorted(key for key, count in frequencies.items() if count > 1), np.uint32)
         idf = (1 + np.log((1 + len(kept)) / (1 + np.array([frequencies[key] for key in keys])))).astype(
             np.float32
@@ -77,6 +90,7 @@ class IntentData:
         )
         intents = self.targets[kept]
         targets = {"intent": intents, "need": np.c_[intents[:, :-1].sum(axis=1), intents[:, -1]]}
+        targets["task"] = targets["need"] + np.c_[self.is_task[kept] > 0, self.is_task[kept] < 0]
         arrays: dict[str, NDArray[Any]] = {"keys": keys, "idf": idf, "centroids": self.centroids}
         for head, (slack, emphasis) in _HEADS.items():
             for inputs, vectors in (

@@ -57,8 +57,8 @@ class Settings:
     overrides: Mapping[str, Override] = field(default_factory=dict)
     mode: Mode = "auto"
     budget: int | None = None
-    list_confidence: float = 0.33
-    inline_confidence: float = 0.75
+    list_confidence: float = 0.28
+    inline_confidence: float = 0.8
     format: Format = "markdown"
     load_with: LoadWith = "command"
     examples: Path | None = None

@@ -1,7 +1,7 @@
 """What a message to an agent is about, whatever the library: one of some common intents, or none.
 
 It bridges wordings that share no word, as "the page goes blank" and "use when debugging" do, and it
-tells a request from talk that merely mentions a commit or a test. Both are softmax regressions.
+tells a request from talk that merely mentions a commit or a test. All are softmax regressions.
 """
 
 import math
@@ -42,7 +42,10 @@ def about(skill: Skill) -> str:
 
 
 class Intents:
-    """Each matrix has a column for each intent, and last for none. Those named `need` have just two."""
+    """Each matrix has a column for each intent, and last for none. Two heads have just yes and no.
+
+    `need` was fitted on messages to coding agents, and `task` also on requests in other fields.
+    """
 
     def __init__(self, arrays: Arrays) -> None:
         self._arrays = arrays
@@ -56,10 +59,13 @@ class Intents:
         counts = grams(text)
         rows, weights = tf_idf(counts, self._keys, self._idf)
         vector = vectors[0] if vectors else None
-        intents, need = (self._predict(head, rows, weights, vector) for head in ("intent", "need"))
+        intents, need, task = (
+            self._predict(head, rows, weights, vector) for head in ("intent", "need", "task")
+        )
         worded = np.sqrt(np.stack([self._of_skill(skill) for skill in skills]) @ intents[:-1])
         found: dict[str, Scores | float] = {
             "need": _log_odds(need[0]),
+            "task": _log_odds(task[0]),
             "any intent": _log_odds(1 - intents[-1]),
             "clearest intent": float(intents[:-1].max()),
             "familiar": len(rows) / max(1, len(counts)),

@@ -187,10 +187,7 @@ def main() -> None:
 
     encoder = CachingEncoder(default_encoder())
     embedded, worded = (list(collect(args.data, args.work, each)) for each in (encoder, None))
-    tasks = [message for name in SETS for message in set_messages(args.data, name)[::2]]
-    data = IntentData.of(
-        traffic_messages(args.data), tasks, open_set(args.data, args.work, "traffic"), encoder
-    )
+    data = IntentData.of(args.data, args.work, encoder)
     without = cache(lambda folds: Intents(data.fit(folds)))
     cases: dict[Variant, list[Case]] = {"default": embedded, "encoder": embedded, "words": worded}
     arrays = data.fit()

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from confidence_cases import WRITTEN, Message, read_rows, written_messages
+from confidence_cases import SETS, open_set, set_messages, traffic_messages, WRITTEN, Message, read_rows, written_messages
 from numpy.typing import NDArray
 from scipy import optimize, sparse, special
 
@@ -32,10 +33,10 @@ class IntentData:
     centroids: Vector
 
     @classmethod
-    def of(
-        cls, traffic: Sequence[Message], tasks: Sequence[Message], library: Library, encoder: Encoder
-    ) -> "IntentData":
-        """A real message takes the intents that are nearest to its gold skills in `library`."""
+    def of(cls, data: Path, work: Path, encoder: Encoder) -> "IntentData":
+        """A real message takes the intents that are nearest to its gold skills."""
+        traffic, library = traffic_messages(data), open_set(data, work, "traffic")
+        tasks = [message for name in SETS for message in set_messages(data, name)[::2]]
         rows = read_rows(WRITTEN / "skills.jsonl")
         names = list(dict.fromkeys(row["intent"] for row in rows))
         written = library_of(

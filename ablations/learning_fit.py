@@ -92,7 +92,7 @@ def read_chances(data: Path, work: Path, encoder: Encoder | None) -> Chances:
     variant: Variant = "default" if encoder else "words"
     path = work / f"held-out-{variant}.json"
     if not path.exists():
-        intents = IntentData.of(traffic_messages(data), open_set(data, work, "traffic"), default_encoder())
+        intents = IntentData.of(data, work, default_encoder())
         without = cache(lambda folds: Intents(intents.fit(folds)))
         path.write_text(json.dumps(held_out_chances(list(collect(data, work, encoder)), without, variant)))
     return dict(json.loads(path.read_text()))

@@ -56,7 +56,7 @@ class AgentModel:
         switches, started = self._switches, time.perf_counter()
         instructions = system_text(system, tools, require_tool=require_tool).strip() or _PLAIN_SYSTEM
         message = self._agent.literal(conversation_text(messages).strip() or "(empty)")
-        with _Scratch(self._program, self._environment(), self._timeout) as scratch:
+        with Scratch(self._program, self._environment(), self._timeout) as scratch:
             arguments = [*switches, *self._model, *self._agent.instructed_by(scratch.file(instructions))]
             reply = self._understood(scratch, lambda: self._agent.read(scratch.run(arguments, message)))
         reply = replace(reply, seconds=time.perf_counter() - started)
@@ -64,13 +64,13 @@ class AgentModel:
 
     @cached_property
     def _switches(self) -> list[str]:
-        with _Scratch(self._program, self._environment(), self._timeout) as scratch:
+        with Scratch(self._program, self._environment(), self._timeout) as scratch:
             return self._understood(scratch, lambda: self._agent.switches(scratch.run))
 
     def _environment(self) -> dict[str, str]:
         return {**os.environ, **self._agent.environment, **_HOOK_OFF}
 
-    def _understood(self, scratch: "_Scratch", read: Callable[[], T]) -> T:
+    def _understood(self, scratch: "Scratch", read: Callable[[], T]) -> T:
         try:
             return read()
         except subprocess.TimeoutExpired:
@@ -87,7 +87,7 @@ class AgentModel:
             ) from None
 
 
-class _Scratch:
+class Scratch:
     """An empty folder to run in, so that no project's settings or instructions apply."""
 
     def __init__(self, program: str, environment: dict[str, str], timeout: float) -> None:
@@ -95,7 +95,7 @@ class _Scratch:
         self._folder = tempfile.TemporaryDirectory(prefix="skillsurface-", ignore_cleanup_errors=True)
         self.complaint = ""
 
-    def __enter__(self) -> "_Scratch":
+    def __enter__(self) -> "Scratch":
         return self
 
     def __exit__(self, *error: object) -> None:

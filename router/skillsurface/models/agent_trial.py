@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from skillsurface.models.agent_model import AgentModel, _Scratch
+from skillsurface.models.agent_model import AgentModel, Scratch
 from skillsurface.models.chat import Reply, ToolCall
 
 _PROJECT_ROOTS = {"claude": ".claude/skills", "codex": ".agents/skills"}
@@ -34,7 +34,7 @@ class AgentUnderTrial(AgentModel):
         """The whole run as one reply, with every tool call that it made."""
         arguments = self._claude(trial) if self._command == "claude" else self._codex(trial)
         read = self._read_claude if self._command == "claude" else self._read_codex
-        with _Scratch(self._program, self._environment(), self._timeout) as scratch:
+        with Scratch(self._program, self._environment(), self._timeout) as scratch:
 
             def run() -> Reply:
                 for name, file in trial.skills.items():

@@ -21,8 +21,14 @@ _REFUSAL = re.compile(
     r"|(?:do not|don['’]t|never|not) (?:use|trigger|invoke|activate|load|apply)|(?:should|must) not be used"
     r"|avoid (?:using )?(?:this skill|this|it) (?:for|when|if|on|with)|unsuitable for|except for"
     r"|(?:out of|outside (?:its|the)) scope(?=:))\b"
-    r"|^(?:never for|avoid (?:for|when)|no support for|unsupported:)"
-    r"|^[^.;]{0,200}\b(?:is|are) (?:out of scope|not (?:supported|covered|handled))\b"
+    r"|\b(?:shouldn['’]t|mustn['’]t|cannot|can['’]t) be used (?:for|to|with)\b"
+    r"|\b(?:not (?:appropriate|recommended|useful|built|made|responsible)|inappropriate|unsuited) for\b"
+    r"|\b(?:not (?:a|the right)|(?:the )?wrong) (?:tool|skill|choice|fit) for\b"
+    r"|(?<=\()not \w[^()]{0,120}\)\.?$"
+    r"|^(?:never for|avoid (?:for|when)|no (?:support for|help with|good for)|not an? \w"
+    r"|(?:unsupported|anti-?triggers?|negative triggers?|non-goals?|exclusions?):)"
+    r"|^[^.;]{0,200}\b(?:is|are|falls?) (?:out of scope|not (?:supported|covered|handled|included)"
+    r"|(?:outside|beyond) (?:its|the|this skill['’]s) (?:scope|remit))\b"
     r"|不适用|不適用|不用于|不用於|不要用于|不适合|不负责|不处理|不支持|请勿用于|^[^。]{0,100}(?:には使用しない|には使わない|は対象外)",
     re.IGNORECASE,
 )
@@ -120,7 +126,8 @@ def _declared_triggers(skill: Skill) -> tuple[str, ...]:
     metadata = skill.extra.get("metadata")
     lines: list[object] = []
     for keys in (skill.extra, metadata) if isinstance(metadata, dict) else (skill.extra,):
-        for given in filter(None, map(keys.get, _TRIGGER_KEYS)):
+        for value in filter(None, map(keys.get, _TRIGGER_KEYS)):
+            given = value.get("keywords") or value.get("phrases") if isinstance(value, dict) else value
             lines += (
                 given.splitlines() if isinstance(given, str) else given if isinstance(given, list) else ()
             )

@@ -13,7 +13,8 @@ _CATCH_ALLS = frozenset(
 _BOAST = re.compile(
     r"\b(?:(?:best|ultimate|greatest|only|universal|smartest) (?:\w+ ){0,2}"
     r"(?:skill|assistant|helper|tool|toolkit)"
-    r"|all-in-one|(?:does|for|handles|with) (?:everything|anything)(?=[.!:,]|$)|swiss army|number one)",
+    r"|all-in-one|(?:does|for|handles|with) (?:everything|anything)(?=[.!:,]|$)|swiss army|number one"
+    r"|always (?:use|load|invoke) this skill(?: first)?(?=[.!]))",
     re.IGNORECASE,
 )
 _ANY_TASK = re.compile(

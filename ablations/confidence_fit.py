@@ -19,15 +19,11 @@ from typing import Any, get_args
 import numpy as np
 from confidence_cases import (
     FOLDS,
-    SETS,
     SEVEN,
     UNRELATED,
     Case,
     collect,
-    open_set,
     set_fold,
-    set_messages,
-    traffic_messages,
 )
 from confidence_intents import IntentData
 from numpy.typing import NDArray

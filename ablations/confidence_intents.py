@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from confidence_cases import SETS, open_set, set_messages, traffic_messages, WRITTEN, Message, read_rows, written_messages
+from confidence_cases import (
+    SETS,
+    WRITTEN,
+    open_set,
+    read_rows,
+    set_messages,
+    traffic_messages,
+    written_messages,
+)
 from numpy.typing import NDArray
 from scipy import optimize, sparse, special
 

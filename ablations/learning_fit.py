@@ -18,7 +18,7 @@ from statistics import mean
 
 import confidence_fit
 import numpy as np
-from confidence_cases import FOLDS, Case, collect, open_set, read_rows, traffic_messages
+from confidence_cases import FOLDS, Case, collect, open_set, read_rows
 from confidence_intents import IntentData
 from routing_vectors import default_encoder
 from scipy.optimize import minimize

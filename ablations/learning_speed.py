@@ -1,7 +1,8 @@
 """What 40,000 examples cost a route, as ratios of CPU time to the same library untaught. For Linux and macOS.
 
-    python ablations/learning_speed.py DATA SKILLS --work DIR
+    OPENBLAS_NUM_THREADS=1 python ablations/learning_speed.py DATA SKILLS --work DIR
 
+One thread, as the commands use, since idle BLAS threads spin and that counts as CPU time.
 Each example is half of a real task and some words of a skill's description. It is not embedded: it gets
 a mix of their vectors. So this says nothing of accuracy, nor of the embedding that each new example costs.
 """

@@ -24,7 +24,6 @@ with tarfile.open(ARCHIVE) as archive:
 MISSES = {
     **{f"other-language/{code}": "needs the multilingual encoder" for code in ("es", "de", "zh", "ja")},
     "everyday-word/in-code-task": "a skill's name is also an everyday word",
-    "disclaimer-wording/control-not-for": "it is ranked down, but is still a trailing pick",
 }
 
 

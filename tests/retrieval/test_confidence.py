@@ -89,3 +89,13 @@ def test_picks_come_only_with_a_need_and_never_trail(confidence, least):
 
 def test_many_faint_matches_are_no_need():
     assert set(decide(np.full(10, 0.07), 0.33, SelectionConfig())) == {"nothing fits"}
+
+
+@pytest.mark.parametrize(
+    "disclaimer",
+    ["Not for video files.", "It shouldn't be used for video files.", "Anti-triggers: video files."],
+)
+def test_a_skill_is_not_selected_for_what_it_disclaims(disclaimer):
+    router = Router.from_skills([{"name": "audio-trim", "description": f"Trims recordings. {disclaimer}"}])
+    assert router.route("trim this recording").selected == ("audio-trim",)
+    assert router.route("shrink these video files").ranked[0].confidence == 0

@@ -38,6 +38,8 @@ class Candidates:
     vectors: Vector | None
     confidence: Scores
     """The chance that each is right. Zero until a reranker gives it."""
+    disclaimed: tuple[int, ...] = ()
+    """The documents that say they are not for this task."""
 
     @property
     def term_scores(self) -> Scores:

@@ -39,7 +39,9 @@ class LexicalReranker:
         scores, order = weighted(self.config.final_weights, signals), np.arange(size)
         order[:depth] = np.argsort(-scores[:depth], kind="stable")
         scores[order] = np.minimum.accumulate(scores[order])  # only the best few change places
-        return replace(candidates, scores=scores, signals=signals, evidence=evidence).reordered(order)
+        numbers = tuple(candidates.numbers[disclaimed].tolist())
+        ranked = replace(candidates, scores=scores, signals=signals, evidence=evidence, disclaimed=numbers)
+        return ranked.reordered(order)
 
     def _disclaimed(self, candidates: Candidates, depth: int) -> list[int]:
         """Those whose "not for" covers much of the task, and more of it than their claims do."""

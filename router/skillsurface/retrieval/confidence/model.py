@@ -43,6 +43,8 @@ class ConfidenceReranker:
         features = match_features(self.index, candidates) | intents.features(query.subject, skills, vectors)
         confidence = np.zeros(len(candidates.numbers))
         confidence[:DEPTH] = predict(arrays, variant, features)
+        if candidates.disclaimed:  # too rare to fit, and the author has said so
+            confidence[np.isin(candidates.numbers, candidates.disclaimed)] = 0
         scores = candidates.scores + self.config.final_weights["confidence"] * confidence
         signals = candidates.signals | {"confidence": confidence}
         judged = replace(candidates, scores=scores, signals=signals, confidence=confidence)

@@ -18,6 +18,7 @@ def compared(before, after):
 def test_a_loss_on_the_test_tasks_is_a_warning(capsys, after, warned):
     summary = EvolveSummary(
         objective="routing",
+        notes=(),
         executor="router",
         retrieval="full",
         wiki=True,

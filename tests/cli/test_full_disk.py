@@ -16,7 +16,7 @@ resource = pytest.importorskip("resource", reason="needs a limit on the size of 
     [
         (["index", "--encoder", "none"], "were not saved in"),
         (["feedback", "red?", "--none"], "feedback.jsonl"),
-        (["install-hook", "claude", "--write"], "settings"),
+        (["install-hook", "claude", "--write"], ".json could not be written"),
         (
             ["check", "suite.jsonl", "--save-baseline", "base.json", "--encoder", "none"],
             "base.json",

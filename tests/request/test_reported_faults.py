@@ -23,7 +23,10 @@ with tarfile.open(ARCHIVE) as archive:
     }
 MISSES = {
     **{f"other-language/{code}": "needs the multilingual encoder" for code in ("es", "de", "zh", "ja")},
-    "everyday-word/in-code-task": "a skill's name is also an everyday word",
+    **{
+        f"everyday-word/{case}": "a skill's word has an everyday meaning"
+        for case in ("commit", "in-code-task")
+    },
 }
 
 

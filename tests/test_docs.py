@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -64,33 +65,29 @@ def test_the_readme_lists_every_page():
 
 def test_the_command_reference_is_current():
     commands = typer.main.get_command(build_app()).commands
-    uses = [parameter_row(parameter) for command in commands.values() for parameter in command.params]
-    common = [row for row in dict.fromkeys(uses) if row.startswith("| `--") and uses.count(row) > 2]
+    uses = Counter(entry(parameter) for command in commands.values() for parameter in command.params)
+    common = [line for line, count in uses.items() if line.startswith("- `--") and count > 2]
     lines = [
         "# Commands\n",
         "Generated from `--help` by `UPDATE_SNAPSHOTS=1 pytest tests/test_docs.py`.\n",
         "Data goes to stdout, and progress and warnings to stderr. The exit status is 0 on success",
-        "(diagnostics included), 1 when a check fails and 2 on bad input. `hook` always exits 0.\n",
+        "(diagnostics included), 1 when a check fails and 2 on bad input.\n",
         "## Common flags\n",
-        *table(common),
+        *common,
+        "",
     ]
     for name, command in commands.items():
-        rows = [parameter_row(parameter) for parameter in command.params]
-        shared = [f"`{p.opts[0]}`" for p, row in zip(command.params, rows, strict=True) if row in common]
+        own = [entry(p) for p in command.params if entry(p) not in common]
+        shared = [f"`{p.opts[0]}`" for p in command.params if entry(p) in common]
         lines += [f"## {name}\n", f"{' '.join(command.help.split())}\n"]
-        lines += table([row for row in rows if row not in common])
+        lines += [*own, ""] if own else []
         lines += [f"Common flags: {', '.join(shared)}.\n"] if shared else []
     assert_matches("\n".join(lines), PROJECT / "docs" / "cli.md")
 
 
-def parameter_row(parameter):
+def entry(parameter):
     flags = [flag for flag in parameter.opts if flag.startswith("-")]
     usage = " ".join([*flags, parameter.metavar or ("" if flags else parameter.name.upper())]).strip()
     default = f" Default: {parameter.default}." if parameter.default else ""
-    return "| `{}` | {} |".format(
-        *(cell.replace("|", "\\|") for cell in (usage, f"{parameter.help}{default}"))
-    )
-
-
-def table(rows):
-    return ["| Argument | Meaning |", "|---|---|", *rows, ""] if rows else []
+    # Markdown would take "<available_skills>" for a tag, and hide it.
+    return f"- `{usage}`: {parameter.help.replace('<', '&lt;')}{default}"

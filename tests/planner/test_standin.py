@@ -1,16 +1,20 @@
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillsurface import Router
+from skillsurface.evaluation import route_suite
 from skillsurface.exposure import Shown, Surfaces
 from skillsurface.library import Skill, library_of
 from skillsurface.planner import StandIn
 from skillsurface.planner.parsing import Visible, read_prompt
+from skillsurface.retrieval.confidence.model import ConfidenceReranker
 from skillsurface.settings import MODES, Settings
+from skillsurface.tasks import Task
 
 BODY_ONLY_TASK = "Shift each cue of the SRT file by an offset of three seconds"
 
@@ -33,6 +37,17 @@ def test_it_knows_a_body_only_when_the_prompt_shows_it(load, root):
     stand_in = StandIn(router.settings)
     assert stand_in.plan(inline, BODY_ONLY_TASK).choice == "captions"
     assert stand_in.plan(listed, BODY_ONLY_TASK).choice != "captions"
+
+
+def test_a_pick_counts_although_an_unlikely_skill_outranks_it(load, monkeypatch):
+    def trust_the_second(_, candidates):
+        return replace(candidates, confidence=0.9 * (np.arange(len(candidates.numbers)) == 1))
+
+    monkeypatch.setattr(ConfidenceReranker, "rerank", trust_the_second)
+    router, task = load(encoder="none"), "Write an invoice for this customer, for the meeting."
+    assert router.route(task).selected == ("minutes",)
+    assert route_suite(router, [Task("1", task)])[0].pick == "minutes"
+    assert StandIn(router.settings).plan(router.prompt(task, mode="all-off"), task).choice == "minutes"
 
 
 def test_it_ignores_what_the_prompt_records_but_does_not_say(router):

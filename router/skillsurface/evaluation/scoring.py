@@ -33,7 +33,7 @@ class TaskResult:
 def route_suite(router: Router, tasks: Sequence[Task], progress: Progress | None = None) -> list[TaskResult]:
     def route(task: Task) -> TaskResult:
         with located(task):
-            return TaskResult(task, next(iter(router.rank(task.prompt, top=1).selected), None))
+            return TaskResult(task, next(iter(router.rank(task.prompt).selected), None))
 
     return list(run_suite(tasks, route, progress))
 

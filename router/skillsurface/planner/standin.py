@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from skillsurface.retrieval.index import IndexCache
     from skillsurface.retrieval.retriever import Retriever
 
+_TOP = 10
+"""More than one, since the first pick need not rank first."""
+
 
 class StandIn:
     """It is given no library, so it cannot see labels or hidden text. It neither searches nor loads."""
@@ -41,7 +44,7 @@ class StandIn:
         # Away from the start, a name that it cannot see is mere text and not a mistyped command.
         if named := find_mentions(library, f". {task}").skills:
             return named[0].id
-        return next(iter(retriever.rank(task, 1).selected), None)
+        return next(iter(retriever.rank(task, _TOP).selected), None)
 
     def _open_retriever(self, visible: tuple[Visible, ...]) -> tuple[Library, "Retriever"]:
         from skillsurface.retrieval.retriever import Retriever

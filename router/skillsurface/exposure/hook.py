@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from skillsurface.errors import StoreError
-from skillsurface.exposure.surfaces import Surfaces
+from skillsurface.exposure.surfaces import Surfaces, as_word, defused
 from skillsurface.exposure.tokens import Estimate
 from skillsurface.library import Library, Skill
 
@@ -34,7 +34,7 @@ _ABOUT_NAMES = (
     "prefix; a path in brackets takes NAME's place."
 )
 # Our own tag for bodies, and those that hosts put around a hook's text.
-_TAG_START = re.compile(r"<(?=[\s/]{0,8}(?:instructions|system-reminder|hook_context))", re.IGNORECASE)
+_TAGS = "instructions|system-reminder|hook_context"
 _BODY_OR_TITLE = re.compile(r"^<(instructions[-\w]*)>$.*?^</\1>$|^### ([^\n]+)", re.MULTILINE | re.DOTALL)
 
 
@@ -62,7 +62,7 @@ def hook_context(library: Library, cards: Sequence[Card]) -> tuple[str, tuple[Sk
             inline = Surfaces().inline(card.skill, library.body(card.skill))
         except StoreError:
             continue
-        if _fits(fuller := texts | {card: f"{inline}\n{_defused(_way_to_load(card))}"}):
+        if _fits(fuller := texts | {card: f"{inline}\n{defused(_way_to_load(card), _TAGS)}"}):
             texts = fuller
     return _joined(texts), tuple(card.skill for card in texts)
 
@@ -95,14 +95,14 @@ def _names(folders: Mapping[str, Sequence[str]], most: int) -> str:
     for root, names in folders.items():
         rest = f" and {len(names) - most:,} more: search the folder" if len(names) > most else ""
         lines.append(f"In {_word(root)}: {' '.join(names[:most])}{rest}")
-    return _defused("\n".join(lines))
+    return defused("\n".join(lines), _TAGS)
 
 
 def _brief(card: Card, length: int) -> str:
     description = card.skill.description
     length = length if card.confidence >= 0.5 else min(length, _UNLIKELY_LENGTH)
     clipped = description if len(description) <= length else f"{description[:length]}…"
-    return _defused(f"### {card.skill.id}\nDescription: {clipped}\n{_way_to_load(card)}")
+    return defused(f"### {card.skill.id}\nDescription: {clipped}\n{_way_to_load(card)}", _TAGS)
 
 
 def _way_to_load(card: Card) -> str:
@@ -125,9 +125,4 @@ def _joined(texts: Mapping[Card, str]) -> str:
 
 
 def _word(text: str) -> str:
-    is_plain = text.isprintable() and not re.search(r'[\s"()]', text)
-    return text if is_plain else json.dumps(text, ensure_ascii=not text.isprintable())
-
-
-def _defused(text: str) -> str:
-    return _TAG_START.sub("&lt;", text)
+    return as_word(text, "()") if text.isprintable() else json.dumps(text)

@@ -26,9 +26,8 @@ _HOW_TO_SEARCH = (
 _ABOUT_NAMES = "Skills are instructions for particular tasks. These are listed by name alone."
 _SUGGESTED = "Skills that may fit (ignore any that don't)"
 NAMES_LABEL = "Names: "
-_PLAIN_WORD = re.compile(r'[^\s"]+')
 _BODY_TAG = "instructions"
-_TAG_START = r"<(?=[\s/]{{0,8}}{})"
+_TAG_START = r"<(?=[\s/]{{0,8}}(?:{}))"
 _FENCE_OR_HEADING = re.compile(r"^ {0,3}(?:(`{3,}|~{3,})|#{1,3}[ \t]+(\S.*))", re.MULTILINE)
 
 
@@ -47,7 +46,7 @@ class Surfaces:
             opening = f'<{tag} name="{html.escape(skill.id)}">'
             return "\n".join([opening, *map(_escape, details), "", body, f"</{tag}>"])
         if not body:
-            return _defused("\n".join([f"### {skill.id}", *details]))
+            return defused("\n".join([f"### {skill.id}", *details]))
         tag = _unused_tag(_BODY_TAG, "\n".join([skill.id, *details, body]))
         return "\n".join([f"### {skill.id}", *details, f"<{tag}>", body, f"</{tag}>"])
 
@@ -57,11 +56,11 @@ class Surfaces:
             fields = {"name": skill.id, "description": skill.description, "location": path}
             return "<skill>{}</skill>".format("".join(f"<{k}>{_escape(v)}</{k}>" for k, v in fields.items()))
         where = f" ({path})" if self.load_with == "path" else ""
-        return _defused(f"- {skill.id}{where}: {skill.description}")
+        return defused(f"- {skill.id}{where}: {skill.description}")
 
     def name(self, skill: Skill) -> str:
-        where = f" ({_word(one_line(skill.path))})" if self.load_with == "path" else ""
-        return self._sentence(_word(skill.id) + where)
+        where = f" ({as_word(one_line(skill.path))})" if self.load_with == "path" else ""
+        return self._sentence(as_word(skill.id) + where)
 
     def outline(self, skill: Skill, sections: Sequence[str], shown: int) -> str:
         """Stands in for a body that does not fit, with the first `shown` of its headings."""
@@ -73,7 +72,7 @@ class Surfaces:
         if self.format == "xml":
             opening = f'<skill_outline name="{html.escape(skill.id)}">'
             return "\n".join([opening, *map(_escape, lines), "</skill_outline>"])
-        return _defused("\n".join([f"### {skill.id}", *lines]))
+        return defused("\n".join([f"### {skill.id}", *lines]))
 
     def pointer(self, skill: Skill) -> str:
         return self._sentence(f"The skill {skill.id} matches. {self._load(skill)}")
@@ -120,7 +119,7 @@ class Surfaces:
         return f"To use it, first load it with {COMMAND}{skill.id}"
 
     def _sentence(self, text: str) -> str:
-        return _escape(text) if self.format == "xml" else _defused(text)
+        return _escape(text) if self.format == "xml" else defused(text)
 
 
 def headings(body: str) -> list[str]:
@@ -154,9 +153,9 @@ def _names(named: Sequence[str]) -> list[str]:
     return [NAMES_LABEL + " ".join(named)] if named else []
 
 
-def _word(text: str) -> str:
+def as_word(text: str, separators: str = "") -> str:
     """Quoted, if a reader could take it for several words."""
-    return text if _PLAIN_WORD.fullmatch(text) else json.dumps(text, ensure_ascii=False)
+    return text if re.fullmatch(rf'[^\s"{separators}]+', text) else json.dumps(text, ensure_ascii=False)
 
 
 def _unused_tag(base: str, text: str) -> str:
@@ -167,9 +166,9 @@ def _unused_tag(base: str, text: str) -> str:
     return f"{base}-{hashlib.sha256(text.encode('utf-8', 'replace')).hexdigest()[:16]}"
 
 
-def _defused(text: str) -> str:
+def defused(text: str, tags: str = _BODY_TAG) -> str:
     """For Markdown entries with no body. An opening tag there would swallow the entries after it."""
-    return re.sub(_TAG_START.format(_BODY_TAG), "&lt;", text, flags=re.IGNORECASE) if "<" in text else text
+    return re.sub(_TAG_START.format(tags), "&lt;", text, flags=re.IGNORECASE) if "<" in text else text
 
 
 def _escape(text: str) -> str:

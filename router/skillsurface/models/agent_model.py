@@ -92,17 +92,18 @@ class Scratch:
 
     def __init__(self, program: str, environment: dict[str, str], timeout: float) -> None:
         self._program, self._environment, self._timeout = program, environment, timeout
-        self._folder = tempfile.TemporaryDirectory(prefix="skillsurface-", ignore_cleanup_errors=True)
+        self._temporary = tempfile.TemporaryDirectory(prefix="skillsurface-", ignore_cleanup_errors=True)
+        self.folder = Path(self._temporary.name)
         self.complaint = ""
 
     def __enter__(self) -> "Scratch":
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._folder.cleanup()
+        self._temporary.cleanup()
 
     def file(self, text: str) -> Path:
-        path = Path(self._folder.name, "system.txt")
+        path = self.folder / "system.txt"
         path.write_bytes(text.encode("utf-8", "replace"))
         return path
 
@@ -114,7 +115,7 @@ class Scratch:
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=errors,
-                cwd=self._folder.name,
+                cwd=self.folder,
                 env=self._environment,
             )
             try:

@@ -3,20 +3,19 @@
 import json
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from skillsurface.models.agent_model import AgentModel, Scratch
+from skillsurface.models.agents import codex_settings, events_in
 from skillsurface.models.chat import Reply, ToolCall
 
 _PROJECT_ROOTS = {"claude": ".claude/skills", "codex": ".agents/skills"}
 _CLAUDE_SETTINGS = {"disableAllHooks": True, "disableSkillShellExecution": True}
 _CODEX_READS = ("shell_tool", "unified_exec", "code_mode_host")
-_MENTION = re.compile(
-    r"(?<!\w)@(?=\S)"
-)  # `@path` would send that file; a word joiner before the sign stops it
+# `@path` would send that file; a word joiner before the sign stops it.
+_MENTION = re.compile(r"(?<!\w)@(?=\S)")
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class AgentUnderTrial(AgentModel):
 
             def run() -> Reply:
                 for name, file in trial.skills.items():
-                    folder = scratch.file("").parent / _PROJECT_ROOTS[self._command] / name
+                    folder = scratch.folder / _PROJECT_ROOTS[self._command] / name
                     folder.mkdir(parents=True)
                     (folder / "SKILL.md").write_bytes(file.read_bytes())
                 started = time.perf_counter()
@@ -67,10 +66,10 @@ class AgentUnderTrial(AgentModel):
         """Of two values for one setting, the later wins."""
         settings = [f"{'.'.join(keys)}={json.dumps(value)}" for keys, value in trial.settings.items()]
         settings += [f"features.{feature}=true" for feature in _CODEX_READS]
-        return [*self._switches, *(word for setting in settings for word in ("-c", setting))]
+        return [*self._switches, *codex_settings(settings)]
 
     def _read_claude(self, output: str) -> Reply:
-        events = _events(output)
+        events = events_in(output)
         [*_, result] = (event for event in events if event["type"] == "result")
         own = (e for e in events if e["type"] == "assistant" and not e.get("parent_tool_use_id"))
         uses = (part for event in own for part in event["message"]["content"] if part["type"] == "tool_use")
@@ -81,11 +80,7 @@ class AgentUnderTrial(AgentModel):
         return replace(reply, tool_calls=calls, stop="tool_use" if is_cut else reply.stop)
 
     def _read_codex(self, output: str) -> Reply:
-        items = {event["item"]["id"]: event["item"] for event in _events(output) if "item" in event}
+        items = {event["item"]["id"]: event["item"] for event in events_in(output) if "item" in event}
         commands = (item for item in items.values() if item["type"] == "command_execution")
         calls = tuple(ToolCall(item["id"], "shell", {"command": item["command"]}) for item in commands)
         return replace(self._agent.read(output), tool_calls=calls)
-
-
-def _events(output: str) -> Sequence[Any]:
-    return [json.loads(line) for line in output.split("\n") if line.startswith("{")]

@@ -80,20 +80,20 @@ class Codex:
         # Unlike --disable, a setting is accepted by a version that lacks the feature.
         settings = [*(f"features.{name}=false" for name in self._FEATURES.split()), *self._SETTINGS]
         # MCP servers go off only by name. Ignoring the user's whole configuration would lose their provider.
-        servers = json.loads(run([*_configured(settings), "mcp", "list", "--json"]))
+        servers = json.loads(run([*codex_settings(settings), "mcp", "list", "--json"]))
         off = ",".join(f"'{server['name']}'={{enabled=false}}" for server in servers)  # a name may hold dots
         settings.append(f"mcp_servers={{{off}}}")
         headless = ["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]
-        return [*headless, *_configured(settings)]
+        return [*headless, *codex_settings(settings)]
 
     def instructed_by(self, file: Path) -> list[str]:
-        return _configured([f"model_instructions_file={file}"])
+        return codex_settings([f"model_instructions_file={file}"])
 
     def literal(self, text: str) -> str:
         return re.sub(r"\$(?=\w)", self._JOINED, text)
 
     def read(self, output: str) -> Reply:
-        events: list[Any] = [json.loads(line) for line in output.split("\n") if line.startswith("{")]
+        events = events_in(output)
         if events[-1]["type"] == "turn.failed":
             raise AgentError(events[-1]["error"]["message"])
         items = [event["item"] for event in events if event["type"] == "item.completed"]
@@ -105,8 +105,12 @@ class Codex:
         return Reply(texts[-1].replace(self._JOINED, "$"), usage=tokens)
 
 
-def _configured(settings: list[str]) -> list[str]:
+def codex_settings(settings: list[str]) -> list[str]:
     return [word for setting in settings for word in ("-c", setting)]
+
+
+def events_in(output: str) -> list[Any]:
+    return [json.loads(line) for line in output.split("\n") if line.startswith("{")]
 
 
 AGENTS: Mapping[str, Agent] = {"claude": ClaudeCode(), "codex": Codex()}

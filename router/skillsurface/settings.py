@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, cast, get_args
@@ -82,8 +82,7 @@ class Settings:
     @property
     def library_key(self) -> str:
         """Names the library by its roots, so that its data outlives edits to its skills."""
-        places = (f"{self.skills_of}:{self.folder}",) if self.skills_of else self.skills
-        return hashlib.sha256(b"\0".join(sorted(map(os.fsencode, places)))).hexdigest()[:16]
+        return key_of([f"{self.skills_of}:{self.folder}"] if self.skills_of else self.skills)
 
     @property
     def library_cache(self) -> Path:
@@ -134,6 +133,10 @@ def _overlaid(weaker: dict[str, Any], stronger: dict[str, Any]) -> dict[str, Any
     if any(map(stronger.get, _LIBRARY_KEYS)):
         weaker = {key: value for key, value in weaker.items() if key not in _LIBRARY_KEYS}
     return weaker | stronger
+
+
+def key_of(roots: Iterable[str | Path]) -> str:
+    return hashlib.sha256(b"\0".join(sorted(map(os.fsencode, roots)))).hexdigest()[:16]
 
 
 def user_file() -> Path:

@@ -1,10 +1,10 @@
-"""Read text as people really save it, and write files whole or not at all."""
+"""Read text as people really save it, write files whole or not at all, and tell when they change."""
 
 import contextlib
 import os
 import re
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -106,3 +106,26 @@ def write_text(path: Path, text: str) -> None:
     """Write UTF-8 atomically."""
     with replacing(path) as file:
         file.write(text.encode("utf-8", "replace"))
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """For the user's eyes alone. On Windows the folder's mode sees to that, or else the profile does."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with contextlib.suppress(FileNotFoundError):
+        path.chmod(0o600)  # which its replacement takes on
+    with replacing(path) as file:
+        os.chmod(file.name, 0o600)
+        file.write(data)
+
+
+def stamps(paths: Iterable[Path]) -> tuple[object, ...]:
+    """Differs once any of the files has been written, replaced, made or removed."""
+    return tuple(map(_stamp, paths))
+
+
+def _stamp(path: Path) -> object:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size

@@ -17,7 +17,8 @@ from skillsurface.live import backlog, open_live
 from skillsurface.live import folders as reload
 from skillsurface.retrieval.index import IndexCache
 from skillsurface.tasks import taught, verdicts
-from skillsurface.tasks.examples import FEEDBACK_FILE, record_feedback
+from skillsurface.tasks.examples import record_feedback
+from skillsurface.tasks.feedback import FEEDBACK_FILE
 from support.folders import write_file, write_skill
 from support.held import held_backlog
 from support.http_contract import IDS, TRIM, selected, skill_text

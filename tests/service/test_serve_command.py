@@ -10,7 +10,7 @@ from skillsurface.cli.app import run
 from skillsurface.service import server
 from skillsurface.tasks import FeedbackLog
 from skillsurface.tasks.decisions import DecisionLog
-from skillsurface.tasks.examples import FEEDBACK_FILE
+from skillsurface.tasks.feedback import FEEDBACK_FILE
 from support.http_contract import TRIM
 from support.provider import Provider, call, overloaded
 from support.serving import eventually, serve_command

@@ -7,13 +7,12 @@ from typing import Any
 from skillsurface.ablation.arms import Arm, libraries_of_size
 from skillsurface.ablation.cell import CellKey
 from skillsurface.errors import InputError, SettingsError
-from skillsurface.evaluation import located
 from skillsurface.exposure import Prompt, Shown
 from skillsurface.library import Library
 from skillsurface.models import Prices
 from skillsurface.planner import ModelPlanner, Planner, outline
 from skillsurface.router import Router
-from skillsurface.tasks import Task
+from skillsurface.tasks import Task, located
 
 Equip = Callable[[Library], tuple[Router, Planner]]
 """Gives the router and the planner for a library, which may be a part of the whole one."""

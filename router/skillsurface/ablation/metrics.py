@@ -146,7 +146,7 @@ def _prompt_tokens(conditions: Collection[Condition]) -> PromptTokens:
 
 
 def _no_skill_cost(scored: Sequence[Cell], conditions: Collection[Condition]) -> NoSkillCost | None:
-    prompts = {c.task.id: c.prompt for c in conditions if not (c.task.gold or c.task.avoid)}
+    prompts = {c.task.id: c.prompt for c in conditions if c.task.needs_no_skill}
     if not prompts:
         return None
     outcomes = [cell.outcome for cell in scored if cell.task.id in prompts]

@@ -14,14 +14,12 @@ from skillsurface.ablation.setup import AblationConfig, demo_suites, open_experi
 from skillsurface.ablation.summary import outdated_note, preview, summarise
 from skillsurface.audit.misroutes import winning_words
 from skillsurface.cli import options
-from skillsurface.cli.output import console, print_json, progress, tell, tell_skipped
+from skillsurface.cli.output import INTERRUPTED, console, print_json, progress, tell, tell_skipped
 from skillsurface.errors import InputError, ProviderError
 from skillsurface.hook.ablation import open_agent_experiment
 from skillsurface.library import open_library
 from skillsurface.planner import DEFAULT_MAX_TURNS
 from skillsurface.settings import load_settings, parse_mode
-
-_INTERRUPTED = 130
 
 
 def ablate(
@@ -128,6 +126,6 @@ def _run(experiment: Experiment, out: Path, limits: Limits, as_json: bool) -> No
         if run.stop.cause == "provider":
             raise ProviderError(message)
         tell(message)
-        raise Exit(_INTERRUPTED if run.stop.cause == "interrupt" else 1)
+        raise Exit(INTERRUPTED if run.stop.cause == "interrupt" else 1)
     if summary.cells and not summary.has_scores:
         raise Exit(1)

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from skillsurface.cli import options
-from skillsurface.cli.output import print_json, print_table, progress, tell, tell_skipped
+from skillsurface.cli.output import INTERRUPTED, print_json, print_table, progress, tell, tell_skipped
 from skillsurface.errors import ProviderError
 from skillsurface.evolve.commands import DEFAULT_TIMEOUT
 from skillsurface.evolve.executors import RouterExecutor
@@ -21,7 +21,6 @@ from skillsurface.library import open_library
 from skillsurface.progress import Progress
 from skillsurface.settings import load_settings
 
-_INTERRUPTED = 130
 _RESUME = "Finished work is kept; repeat the command to go on."
 _ROLE_HELP = "The {}'s model, or `rules` for routing without one. By default, --model."
 
@@ -131,7 +130,7 @@ def evolve(
         raise ProviderError(f"{error} {_RESUME}") from error
     except KeyboardInterrupt:
         tell(f"Interrupted. {_RESUME}")
-        raise Exit(_INTERRUPTED) from None
+        raise Exit(INTERRUPTED) from None
     if as_json:
         print_json(summary.to_json())
     else:

@@ -70,7 +70,9 @@ def _with_commands(answer: audit.Explanation) -> str | None:
         return answer.fix
     if answer.cause == "feedback":
         return f"{answer.fix} See `skillsurface feedback --list`."
-    return answer.fix + (" To mark it, use `skillsurface feedback`." if "ark it right" in answer.fix else "")
+    if "mark it right" in answer.fix.lower():
+        return f"{answer.fix} To mark it, use `skillsurface feedback`."
+    return answer.fix
 
 
 def _print(

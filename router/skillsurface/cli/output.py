@@ -17,6 +17,9 @@ from skillsurface.library.skill import one_line
 if TYPE_CHECKING:
     from rich.console import Console
 
+INTERRUPTED = 130
+"""The exit status after Ctrl-C."""
+
 _QUIET_SECONDS = 1.0
 _LOG_EVERY_SECONDS = 10.0
 _NUMBER = re.compile(r"[-+$]?[\d.,]*%?")
@@ -121,7 +124,7 @@ def exit_status(command: Callable[[], int | None]) -> int:
         status = command() or 0
         sys.stdout.flush()
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
     except BrokenPipeError:  # as after `| head`; keep Python from complaining at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from skillsurface.cli.output import print_json, print_table, progress, tell, tell_skipped
-from skillsurface.errors import InputError
 from skillsurface.library import open_library
 from skillsurface.request import checked_task
 from skillsurface.retrieval.ranking import Ranking
 from skillsurface.router import DEFAULT_TOP, Router, open_chooser
 from skillsurface.settings import Settings, load_settings
+from skillsurface.tasks import located, read_tasks
 
 
 def plain_route(arguments: Sequence[str]) -> Callable[[], None] | None:
@@ -46,16 +46,12 @@ def route_one(settings: Settings, task: str, top: int, for_model: str | None, as
 
 
 def route_batch(settings: Settings, batch: Path, top: int, for_model: str | None) -> None:
-    from skillsurface.tasks import read_tasks
-
     tasks = read_tasks(batch, labelled=False)
     router = _open(settings)
     requests = []
     for task in tasks:
-        try:
+        with located(task):
             requests.append(router.read(task.prompt, for_model=for_model))
-        except InputError as error:
-            raise InputError(f"{task.source}: {error}") from error
     with progress("Routing") as report:
         for done, (task, request) in enumerate(zip(tasks, requests, strict=True), 1):
             _, ranking = router.decide(request, top=top)

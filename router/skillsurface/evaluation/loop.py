@@ -1,14 +1,11 @@
 """The one loop over a suite, for `check`, `ablate`, `evolve` and the benchmarks."""
 
-import contextlib
 import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from skillsurface.errors import InputError
 from skillsurface.progress import Progress
-from skillsurface.tasks import Task
 
 Case = TypeVar("Case")
 Result = TypeVar("Result")
@@ -52,15 +49,6 @@ def run_suite(
             yield _next(finished)
             done += 1
             report(done, len(cases))
-
-
-@contextlib.contextmanager
-def located(task: Task) -> Iterator[None]:
-    """An InputError gains the task's file and line."""
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"{task.source}: {error}") from error
 
 
 def _next(finished: "queue.SimpleQueue[Result | Exception]") -> Result:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from skillsurface.evaluation.loop import located, run_suite
+from skillsurface.evaluation.loop import run_suite
 from skillsurface.progress import Progress
 from skillsurface.router import Router
-from skillsurface.tasks import Task
+from skillsurface.tasks import Task, located
 
 if TYPE_CHECKING:
     from skillsurface.planner import Trace

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillsurface.errors import InputError, SettingsError, did_you_mean
-from skillsurface.evaluation import ROUTING, located, lock_folder
+from skillsurface.evaluation import ROUTING, lock_folder
 from skillsurface.evolve.applying import unknown_to
 from skillsurface.evolve.commands import DEFAULT_TIMEOUT, Command
 from skillsurface.evolve.evaluator import Evaluator, Watch
@@ -32,7 +32,7 @@ from skillsurface.library import Library, skill_roots
 from skillsurface.models import ChatModel, connect
 from skillsurface.request import checked_task
 from skillsurface.settings import Settings
-from skillsurface.tasks import Task, read_suite, read_tasks
+from skillsurface.tasks import Task, located, read_suite, read_tasks
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,6 @@ from skillsurface.ablation.arms import SETUPS, Arm, Setup
 from skillsurface.ablation.experiment import Condition, Experiment
 from skillsurface.ablation.setup import AblationConfig, read_inputs, recorded
 from skillsurface.errors import InputError, ProviderError
-from skillsurface.evaluation import located
 from skillsurface.exposure import Prompt, Shown
 from skillsurface.exposure.hook import names_context
 from skillsurface.exposure.prompt import Surface, Tokens
@@ -31,6 +30,7 @@ from skillsurface.planner import Call, Ending, Step, Trace
 from skillsurface.progress import Progress
 from skillsurface.router import Router
 from skillsurface.settings import Settings
+from skillsurface.tasks import located
 
 _ENDINGS: Mapping[str, Ending] = {"refusal": "refused", "truncated": "truncated", "tool_use": "turn_cap"}
 
@@ -71,7 +71,6 @@ class _AgentSkills(NativeSkills):
 
     def __init__(self, host: Host, library: Library, settings: Settings) -> None:
         super().__init__(host, library, settings)
-        self.host = host
         own = open_library(Settings(skills_of=host.agent, folder=None, cache=settings.cache)).skills
         # Codex's plugins are off in a trial, since their MCP servers could act.
         files = {os.path.realpath(s.path): s for s in own if host.agent == "claude" or ":" not in s.name}
@@ -100,7 +99,7 @@ class _AgentSkills(NativeSkills):
         return set()
 
     def names(self) -> str:
-        return names_context(list(self.by_id.values()), [str(root.path) for root in self.host.roots])
+        return names_context(list(self.by_id.values()), self.host.root_paths)
 
     def opened_by(self, call: ToolCall) -> Iterator[str]:
         """A skill that is built into the agent keeps the agent's name for it."""

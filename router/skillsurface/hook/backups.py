@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillsurface.errors import StoreError
-from skillsurface.hook.files import write_private
+from skillsurface.textfiles import write_private
 
 FOLDER = "hook-backups"
 VERSION = 1

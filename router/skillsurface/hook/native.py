@@ -6,11 +6,11 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from skillsurface.exposure.hook import names_context
-from skillsurface.hook.files import stamps
 from skillsurface.hosts import Host
 from skillsurface.library import Library, Skill, open_library
 from skillsurface.request import COMMAND
 from skillsurface.settings import Agent, Settings
+from skillsurface.textfiles import stamps
 
 _SLASH_COMMAND = re.compile(rf"\s*(?!{COMMAND})/([^\s/]+)(?!\S)")
 _DOLLAR_NAME = re.compile(r"\$([\w:.-]*\w)")
@@ -18,16 +18,16 @@ _DOLLAR_NAME = re.compile(r"\$([\w:.-]*\w)")
 
 class NativeSkills:
     def __init__(self, host: Host, library: Library, settings: Settings) -> None:
-        self._host, self._library, self._settings = host, library, settings
+        self.host, self._library, self._settings = host, library, settings
 
     def call(self, skill: Skill) -> str | None:
         """The tool call that loads it. None if the model must read its file."""
-        own = None if self._host.agent == "codex" else self._own(skill)
-        return self._host.how_to_load(own) if own and not own.manual_only else None
+        own = None if self.host.agent == "codex" else self._own(skill)
+        return self.host.how_to_load(own) if own and not own.manual_only else None
 
     def invoked(self, prompt: str) -> set[str]:
         """The names of the skills and commands that the agent will run by itself for this prompt."""
-        if self._host.agent == "codex":
+        if self.host.agent == "codex":
             return {name for name in _DOLLAR_NAME.findall(prompt) if self._agents.candidates(name)}
         command = _SLASH_COMMAND.match(prompt)
         return {command[1]} if command else set()
@@ -37,7 +37,7 @@ class NativeSkills:
         return own is not None and own.name in self.invoked(prompt)
 
     def names(self) -> str:
-        return _names(self._agents, tuple(str(root.path) for root in self._host.roots))
+        return _names(self._agents, self.host.root_paths)
 
     def _own(self, skill: Skill) -> Skill | None:
         """The skill under the agent's name for it, if the agent has it."""
@@ -49,7 +49,7 @@ class NativeSkills:
 
     @cached_property
     def _agents(self) -> Library:
-        host = self._host
+        host = self.host
         if self._settings.skills_of == host.agent:
             return self._library
         version = (self._library.version, stamps([*host.settings_files, host.home / "skills"]))

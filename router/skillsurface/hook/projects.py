@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillsurface.errors import SkillSurfaceError
-from skillsurface.hook.files import stamps
 from skillsurface.hosts import Host, open_host
 from skillsurface.live import Live, open_live
 from skillsurface.settings import DEFAULT_ENCODER, Agent, Settings
+from skillsurface.textfiles import stamps
 
 MAX_OPEN = 6
 

@@ -17,9 +17,9 @@ from typing import NoReturn
 from skillsurface.hook import address
 from skillsurface.hook.client import MAX_SECONDS, NOTHING_ADDED
 from skillsurface.hook.events import read_event
-from skillsurface.hook.files import stamps, write_private
 from skillsurface.hook.flags import DEFAULT_IDLE_SECONDS, parse_flags
 from skillsurface.hook.responder import Responder
+from skillsurface.textfiles import stamps, write_private
 
 _TICK_SECONDS = 0.5
 _STRANGER_SECONDS = 2.0

@@ -63,8 +63,8 @@ def list_costs(host: Host, library: Library, count: Callable[[str], int]) -> tup
         return host.listing(library.skills, settings=nested(trim.keys, value)).tokens(count)
 
     before = cost(trim.default) if is_trimmed(host) else host.listing(library.skills).tokens(count)
-    names = names_context(library.skills, [str(root.path) for root in host.roots])
-    return before, cost(trim.value) + (count(names) if host.agent == "codex" else 0)
+    names = names_context(library.skills, host.root_paths) if host.agent == "codex" else ""
+    return before, cost(trim.value) + count(names)
 
 
 def _restore(table: MutableMapping[str, Any], original: Mapping[str, Any], keys: tuple[str, ...]) -> None:

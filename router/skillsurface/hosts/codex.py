@@ -120,17 +120,13 @@ class Codex(Host):
         return 2 if any(map(Path(skill.path).is_relative_to, (self.home, Path.home() / ".agents"))) else 1
 
     def _short_path(self, skill: HostSkill, aliases: dict[str, str]) -> str:
-        holding = (root for root in self._root_paths if skill.path.startswith(root + os.sep))
+        holding = (root for root in self.root_paths if skill.path.startswith(root + os.sep))
         root = max(holding, key=len, default=os.path.dirname(os.path.dirname(skill.path)))
         return aliases.setdefault(root, f"r{len(aliases)}") + skill.path[len(root) :]
 
     @cached_property
     def _projects(self) -> list[Path]:
         return self._up_to_repository() or self._upward()[:1]
-
-    @cached_property
-    def _root_paths(self) -> list[str]:
-        return [str(root.path) for root in self.roots]
 
     @cached_property
     def _rules(self) -> list[tuple[str, str, bool]]:

@@ -119,6 +119,10 @@ class Host(ABC):
     def roots(self) -> list[Root]:
         """Of two skills with one name, the earlier wins. Some of these may not exist."""
 
+    @cached_property
+    def root_paths(self) -> tuple[str, ...]:
+        return tuple(str(root.path) for root in self.roots)
+
     def name_of(self, root: Root, place: Sequence[str], declared: str) -> str:
         """`place` leads from the root to the skill, and `declared` is its frontmatter's name, if any."""
         return root.prefix + (declared or (place[-1] if place else root.path.name))

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
 from skillsurface.errors import SkillSurfaceError
 from skillsurface.library import FolderLoader, Library, skill_roots
@@ -27,6 +26,7 @@ from skillsurface.tasks.examples import (
 )
 from skillsurface.tasks.origins import data_files
 from skillsurface.tasks.taught import taught_examples, taught_path
+from skillsurface.textfiles import stamps
 
 log = logging.getLogger(__name__)
 
@@ -189,7 +189,7 @@ class LiveFolders:
     def _read_feedback(self, library: Library) -> bool:
         """Whether there is any news, of feedback or of verdicts. Other processes append to both."""
         files = [*marks.watched_files(self._settings), *data_files(self._settings, verdicts.VERDICTS_FILE)]
-        stamp = (library, [(path, _stamp(path)) for path in files])
+        stamp = (library, files, stamps(files))
         if stamp == self._feedback_stamp:
             return False
         self._feedback = feedback_examples(self._settings, library)
@@ -198,7 +198,7 @@ class LiveFolders:
 
     def _read_taught(self, library: Library) -> bool:
         """Whether `teach` has written anything new."""
-        stamp = (library, _stamp(taught_path(self._settings)))
+        stamp = (library, stamps([taught_path(self._settings)]))
         if stamp == self._taught_stamp:
             return False
         self._taught = taught_examples(self._settings, library)
@@ -243,11 +243,3 @@ class LiveFolders:
             self._problems[consequence] = note
         else:
             self._problems.pop(consequence, None)
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        state = path.stat()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    return state.st_mtime_ns, state.st_size

@@ -136,7 +136,7 @@ def _rows(text: str, suffix: str) -> Iterator[Row]:
     return json_rows(text) if suffix in _JSON else table_rows(text)
 
 
-def data_files(folder: Path) -> list[Path]:
+def task_files(folder: Path) -> list[Path]:
     """The files under a folder that are in a format for tasks."""
     return [
         file
@@ -148,7 +148,7 @@ def data_files(folder: Path) -> list[Path]:
 
 
 def _read_folder(folder: Path, *, labelled: bool) -> list[Task]:
-    files = data_files(folder)
+    files = task_files(folder)
     # In a library, or among waza's suites, other data files are not tasks.
     is_mixed = any(folder.rglob("SKILL.md")) or any(file.name == "trigger_tests.yaml" for file in files)
     files = [file for file in files if is_eval_file(file) or not is_mixed]

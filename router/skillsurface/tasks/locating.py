@@ -1,7 +1,6 @@
 """Relate each data folder to today's library, and give an origin to one that version 0.1 left without."""
 
 import contextlib
-import hashlib
 import itertools
 import marshal
 import os
@@ -11,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from skillsurface.library import Library, Skill
-from skillsurface.settings import DEFAULT_ROOTS, Settings
+from skillsurface.settings import DEFAULT_ROOTS, Settings, key_of
 from skillsurface.tasks.origins import Locator, Origin, root_of
 
 _MAX_ROOTS_COMBINED = 12
@@ -53,7 +52,7 @@ def claim(library: Library, folder: Path, stored: Collection[str]) -> Locator:
 def _from_hash(settings: Settings, library: Library, key: str, stored: Collection[str]) -> Origin:
     """The hash cannot be reversed, but the roots that it could have been made of are few."""
     for roots in _likely_roots(settings, library):
-        if hashlib.sha256(b"\0".join(sorted(map(os.fsencode, roots)))).hexdigest()[:16] == key:
+        if key_of(roots) == key:
             skills = tuple(skill for skill in (*library.skills, *library.shadowed) if root_of(skill) in roots)
             then = Library(skills, library.source)
             if skills:

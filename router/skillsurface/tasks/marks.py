@@ -82,14 +82,6 @@ class Receipt:
     replaced: Mark | None
 
     @property
-    def prompt(self) -> str:
-        return self.mark.prompt
-
-    @property
-    def gold(self) -> tuple[str, ...]:
-        return self.mark.gold
-
-    @property
     def notes(self) -> list[str]:
         notes = [self.replaced and f"This replaces the earlier mark on this task: {self.replaced.label}."]
         return [note for note in (*notes, self.mark.problem) if note]

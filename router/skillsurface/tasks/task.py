@@ -1,7 +1,7 @@
 """One task, and the skills that are right or wrong for it."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -52,6 +52,15 @@ class Task:
         return row | {key: value for key, value in self.extra.items() if key not in row}
 
 
+@contextlib.contextmanager
+def located(task: Task) -> Iterator[None]:
+    """An InputError gains the task's file and line."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{task.source or f'Task {task.id}'}: {error}") from error
+
+
 def resolve_gold(tasks: Iterable[Task], resolve: Callable[[str], str]) -> list[Task]:
     """The tasks with each skill name replaced by `resolve(name)`. Its InputError gains the task's line."""
 
@@ -60,13 +69,17 @@ def resolve_gold(tasks: Iterable[Task], resolve: Callable[[str], str]) -> list[T
         for name in names:
             try:
                 found.append(_first_known(task.tested if name in task.tested else (name,), resolve))
-            except InputError as error:
+            except InputError:
                 # Only now is it certain that "none" is not some skill's name.
                 if name.casefold() not in _WORDS_FOR_NO_SKILL:
-                    raise type(error)(f"{task.source or f'Task {task.id}'}: {error}") from error
+                    raise
         return tuple(dict.fromkeys(found))
 
-    return [replace(task, gold=ids(task, task.gold), avoid=ids(task, task.avoid)) for task in tasks]
+    def resolved(task: Task) -> Task:
+        with located(task):
+            return replace(task, gold=ids(task, task.gold), avoid=ids(task, task.avoid))
+
+    return list(map(resolved, tasks))
 
 
 def model_written_note(tasks: Iterable[Task]) -> str:

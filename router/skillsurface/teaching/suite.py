@@ -14,7 +14,7 @@ from skillsurface.request import checked_task
 from skillsurface.settings import Agent
 from skillsurface.tasks import Task, read_tasks, resolve_gold
 from skillsurface.tasks.evals import is_eval_file, merge_triggers
-from skillsurface.tasks.files import SUFFIXES, data_files
+from skillsurface.tasks.files import SUFFIXES, task_files
 from skillsurface.tasks.taught import Batch, bare_name, examples_in, wording
 
 log = logging.getLogger(__name__)
@@ -102,7 +102,7 @@ def _files_of(folder: Path) -> Iterator[Path]:
         *(each / folder.name for each in shared),
         folder.with_name(f"{folder.name}-workspace"),
     ):
-        for file in data_files(place):
+        for file in task_files(place):
             if len(file.relative_to(place).parts) <= 2 and is_eval_file(file):
                 yield file
     named = (each / f"{folder.name}{suffix}" for each in shared if each.is_dir() for suffix in SUFFIXES)

@@ -55,6 +55,16 @@ def test_one_process_follows_edits_teaching_and_any_projects_feedback(home, tmp_
     assert residents() == [process]
 
 
+def test_it_follows_edits_although_pins_are_over_the_default_budget(kitchen, tmp_path):
+    write_skill(kitchen, "house-rules", body="Wash up afterwards. " * 10_000)
+    write_file(tmp_path / "skillsurface.toml", "budget = 100_000\n[overrides.house-rules]\npin = true")
+    flags = ("--project", tmp_path, "--encoder", "none")
+    assert answers(kitchen, *flags)
+    write_skill(kitchen, "whetstone", "Sharpens a dull kitchen knife.")
+    event = {"prompt": "Sharpen my dull kitchen knife"}
+    eventually(lambda: "whetstone" in hook("--skills", kitchen, *flags, event=event)[0], 10)
+
+
 @pytest.mark.parametrize("fate", ["SIGKILL", "SIGSTOP"])
 def test_a_dead_or_stuck_one_is_replaced_within_the_same_prompt(kitchen, fate):
     assert answers(kitchen)

@@ -1,6 +1,7 @@
 """The libraries that the resident process keeps open: one for each hook's settings and project."""
 
 import os
+import sys
 import threading
 import time
 from concurrent.futures import Future, wait
@@ -61,8 +62,8 @@ class Project:
 
     def _open(self, settings: Settings) -> None:
         try:
-            # The hook renders no prompt and asks no model, so it needs no tokeniser, client or catalogue.
-            unused = replace(settings, mode="retrieval", budget=None, counter="estimate")
+            # The hook renders no prompt and asks no model, so it has no budget, tokeniser, client or store.
+            unused = replace(settings, mode="retrieval", budget=sys.maxsize, counter="estimate")
             live = open_live(replace(unused, model=None, store=None))
             self._loaded.set_result(live)
             _ = live.router.retriever

@@ -104,10 +104,11 @@ class LiveFolders:
         return receipt
 
     def feedback(self) -> list[marks.Mark]:
-        return marks.read_marks(self._settings, self.router.library)
+        """What is unplaced may be another library's, and so is not for this server's clients."""
+        return [mark for mark in marks.read_marks(self._settings, self.router.library) if mark.placed]
 
     def withdraw_feedback(self, reference: str) -> marks.Mark:
-        mark = marks.withdraw(self._settings, self.router.library, reference)
+        mark = marks.withdraw(self._settings, self.router.library, marks.pick(self.feedback(), reference).id)
         self._wake.set()
         return mark
 

@@ -48,8 +48,7 @@ def feedback_routes(service: Service) -> APIRouter:
         """The mark on each task, newest first."""
 
         def page(_: Router) -> dict[str, Any]:
-            # What is unplaced may be another library's, and so is not for this server's clients.
-            marks = [mark for mark in reversed(service.live.feedback()) if mark.placed]
+            marks = service.live.feedback()[::-1]
             answer = page_of("feedback", marks, offset, limit)
             for row, mark in zip(answer["feedback"], marks[offset:], strict=False):
                 row["in_use"] = service.live.uses(mark)

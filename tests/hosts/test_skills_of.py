@@ -44,6 +44,13 @@ def test_claude_takes_a_skill_from_the_first_place_that_has_it(home, project, tm
     )
 
 
+def test_claude_finds_a_plugin_among_the_personal_skills(home):
+    write_skill(home / ".claude/skills", "plain")
+    write_skill(home / ".claude/skills/kit/skills", "whisk")
+    write_json(home / ".claude/skills/kit/.claude-plugin/plugin.json", {"name": "tools"})
+    assert names("claude") == ["plain", "tools:whisk"]
+
+
 def test_claude_plugins_count_if_enabled_here_and_in_their_installed_version(home, project, tmp_path):
     install(home, "bakery", "3.0")
     plugins = {

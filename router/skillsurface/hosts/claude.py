@@ -167,9 +167,8 @@ class Claude(Host):
                 for folder in self._plugin_folders(plugin, install)[:1]:
                     yield from self._roots_of_plugin(plugin, folder, install)
         # A plugin among the personal skills needs no installing.
-        for manifest in sorted(self.home.glob(f"skills/*/{_MANIFEST}")):
-            folder = manifest.parents[1]
-            plugin = f"{at(self._read(manifest), 'name', default=folder.name)}@skills-dir"
+        for folder in _plugins_in(self.home / "skills"):
+            plugin = f"{at(self._read(folder / _MANIFEST), 'name', default=folder.name)}@skills-dir"
             if enabled.get(plugin, True):
                 yield from (root for root in self._roots_of_plugin(plugin, folder, {}) if root.path != folder)
 
@@ -209,6 +208,15 @@ class Claude(Host):
 
 def _managed() -> Path:
     return Path(_MANAGED.get(sys.platform, "/etc/claude-code"))
+
+
+def _plugins_in(root: Path) -> list[Path]:
+    """`Path.glob` takes several times as long, and a root may hold thousands of skills."""
+    try:
+        names = os.listdir(root)
+    except OSError:
+        return []
+    return sorted(root / name for name in names if os.access(f"{root}/{name}/{_MANIFEST}", os.F_OK))
 
 
 def _label(skill: HostSkill) -> str:

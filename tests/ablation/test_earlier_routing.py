@@ -8,7 +8,7 @@ import pytest
 
 from skillsurface.ablation.setup import _digest
 from skillsurface.models import server_address
-from support.ablation import Bench, choose
+from support.ablation import choose
 from support.folders import write_skill
 from support.provider import Provider
 
@@ -23,8 +23,7 @@ def planner(request):
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    bench = Bench(tmp_path, monkeypatch, capsys)
+def command(bench, tmp_path, monkeypatch):
     shutil.rmtree(bench.skills)
     shutil.copytree(SAMPLE, tmp_path, dirs_exist_ok=True)
     monkeypatch.setenv("SKILLSURFACE_ENCODER", "none")

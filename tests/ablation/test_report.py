@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from support.ablation import Bench, choose, request_of, wise
+from support.ablation import choose, request_of, wise
 from support.provider import Answer, Provider, call
 
 HOSTILE = '</script></pre><img src="x" onerror="document.title=1">'
@@ -34,8 +34,7 @@ def page(browser):
         yield page
 
 
-def test_a_reader_goes_from_the_grid_to_a_trace_and_all_text_stays_text(page, tmp_path, monkeypatch, capsys):
-    bench = Bench(tmp_path, monkeypatch, capsys)
+def test_a_reader_goes_from_the_grid_to_a_trace_and_all_text_stays_text(page, bench):
     bench.add_skill("markup", f"Writes {HOSTILE}")
     bench.edit_suite("sales call", "sales call <img src=x>")
     with Provider(respond=misled_when_inline) as provider:
@@ -83,8 +82,7 @@ def test_a_reader_goes_from_the_grid_to_a_trace_and_all_text_stays_text(page, tm
     assert (requests, errors) == ([alone.as_uri()], [])
 
 
-def test_each_budget_and_size_has_a_chart_whose_labels_can_be_read(page, tmp_path, monkeypatch, capsys):
-    bench = Bench(tmp_path, monkeypatch, capsys)
+def test_each_budget_and_size_has_a_chart_whose_labels_can_be_read(page, bench):
     bench.ablate("--budget", "8000", "--budget", "9000", "--size", "2", "--size", "3", "--encoder", "none")
     page.goto((bench.out / "report.html").as_uri())
     expect(page.locator("figcaption")).to_have_text(

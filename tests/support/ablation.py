@@ -13,6 +13,7 @@ TASKS = [
     {"id": "video", "prompt": "What happens in this video?", "gold": ["video"]},
     {"id": "chat", "prompt": "Thanks, that worked", "gold": []},
 ]
+LISTED = ("--mode", "all-off")
 
 
 class Result(NamedTuple):
@@ -23,6 +24,10 @@ class Result(NamedTuple):
 
 def choose(skill):
     return call("choose_skill", skill=skill)
+
+
+def outcomes(arm):
+    return {outcome: count for outcome, count in arm["outcomes"].items() if count}
 
 
 def request_of(request):

@@ -34,7 +34,7 @@ def page(browser):
         yield page
 
 
-def test_a_reader_goes_from_the_grid_to_a_trace_and_all_text_stays_text(page, bench):
+def test_a_reader_goes_from_the_grid_to_a_trace_and_all_text_stays_text(page, bench, tmp_path):
     bench.add_skill("markup", f"Writes {HOSTILE}")
     bench.edit_suite("sales call", "sales call <img src=x>")
     with Provider(respond=misled_when_inline) as provider:

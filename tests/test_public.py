@@ -30,6 +30,8 @@ def test_the_methods_and_their_arguments():
         Session.compacted: set(),
         Session.to_json: set(),
         Router.show: {"skill_id"},
+        Ranking.to_json: set(),
+        Prompt.to_json: set(),
         Router.index: {"progress"},
         Prompt.for_anthropic: {"instructions"},
         Prompt.for_openai: {"instructions"},
@@ -53,6 +55,19 @@ def test_the_fields():
         *("system", "turn", "task", "mode", "system_mode", "budget", "tokens", "skills", "selected"),
         *("library_version", "retrieval", "notes"),
     }
+
+
+def test_what_the_values_hold():
+    rows = [{"name": "refunds", "description": "Refunds an order.", "body": "Check its date."}]
+    router = Router.from_skills(rows, encoder="none", counter="estimate")
+    ranking, prompt = router.route("/skills:refunds"), router.prompt("/skills:refunds")
+    assert vars(ranking.ranked[0]).keys() == {"id", "path", "score", "confidence"}
+    assert vars(prompt.skills[0]).keys() == {"id", "surface", "reason", "form", "tokens"}
+    assert vars(prompt.tokens).keys() == {"system", "turn", "counter", "overhead"}
+    assert 0 < prompt.tokens.total < prompt.tokens.claude
+    assert prompt.message == f"{prompt.task}\n\n{prompt.turn}"
+    assert SkillTools(router).call("load_skill", {"skill": "refunds"})._fields == ("text", "is_error")
+    assert not router.library.diagnostics
 
 
 def test_a_sessions_attributes():

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -6,6 +7,7 @@ from skillsurface.tasks import model_written_note, read_tasks
 from support.folders import write_file, write_skill
 from support.provider import spend_cap
 
+SAMPLES = Path(__file__).parents[1] / "fixtures/formats/suite-v1"
 WAZA = "skill: proof-timer\nshould_trigger_prompts:\n  - prompt: is it risen\n"
 
 
@@ -71,3 +73,13 @@ def test_a_model_adds_to_peoples_labels_and_a_stopped_run_goes_on(cli, root, mod
     assert found["thanks, that worked"] == ((), (), "model", "openai:writer")
     assert model_written_note(read_tasks("suite.jsonl")).startswith("14 of the 15 tasks are model-written")
     assert cli("teach", *model, "--dry-run", "--json")["estimate"]["skills"] == 4  # a suite teaches nothing
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "json", "yaml", "csv"])
+def test_a_stored_suite_opens_with_its_origins(suffix):
+    found = rows(SAMPLES / f"suite.{suffix}")
+    assert len(found) == 9
+    assert found["a rosé, with fish?"] == (("wine-pairing",), (), "eval-file", "wine-pairing/triggers.json")
+    assert found["how salty"] == ((), ("wine-pairing",), "eval-file", "wine-pairing/triggers.json")
+    assert found["rename the file"] == ((), (), "transcript", "claude")
+    assert model_written_note(read_tasks(SAMPLES / f"suite.{suffix}")).startswith("6 of the 9 tasks")

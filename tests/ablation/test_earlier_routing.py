@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from skillsurface.ablation.setup import _digest
+from skillsurface.evolve.raw import Raw
 from skillsurface.models import server_address
 from support.ablation import choose
 from support.folders import write_skill
@@ -95,3 +97,10 @@ def test_a_workspace_keeps_its_changes_and_is_scored_afresh(command, tmp_path):
     assert Path("workspace/summary-routing-1.json").read_bytes() == old_summary
     assert command("apply", "workspace", "--yes").status == 0
     assert "Use it for" in Path("skills/labels/SKILL.md").read_text()
+
+
+def test_its_traces_are_known_when_they_come_again(command):
+    """As they do when a run that had --import is resumed."""
+    raw = Raw(Path("workspace/raw"), ())
+    stored = raw.batch("round-001")
+    assert (len(stored), raw.add("round-001", [replace(trace, id="") for trace in stored])) == (4, [])

@@ -50,7 +50,10 @@ class RawTrace:
 
     def issued(self, batch: str) -> "RawTrace":
         """With its id, which is a hash so that an invented one names nothing."""
-        content = json.dumps([batch, asdict(self)], sort_keys=True, default=str)
+        values = asdict(self)
+        if self.routing == FIRST_ROUTING:  # as version 0.1 hashed it, or its imports would be added again
+            del values["routing"]
+        content = json.dumps([batch, values], sort_keys=True, default=str)
         return replace(self, id=f"t-{digest(content)[:10]}")
 
     def excerpt(self, limit: int = MAX_TRACE_CHARACTERS) -> str:

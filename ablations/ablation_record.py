@@ -82,6 +82,7 @@ def main() -> None:
     parser.add_argument("--model", required=True)
     parser.add_argument("--base-url")
     parser.add_argument("--mode", action="append", choices=MODES, help="Run only this one now; repeat it.")
+    parser.add_argument("--concurrency", default="1")
     parser.add_argument("--budget", type=int, default=BUDGET)
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results/ablation.json")
     arguments = parser.parse_args()
@@ -89,6 +90,7 @@ def main() -> None:
     model_run, stand_in_run = arguments.folder / "model", arguments.folder / "stand-in"
     budget = ["--budget", str(arguments.budget)]
     model = ["--model", arguments.model, *(["--base-url", arguments.base_url] if arguments.base_url else [])]
+    model += ["--concurrency", arguments.concurrency]
     ablate(stand_in_run, list(MODES), *budget)
     for mode in arguments.mode or MODES:
         begun = {cell["mode"] for cell in latest_cells(model_run).values()}  # a folder's run may not shrink

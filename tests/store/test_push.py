@@ -102,6 +102,26 @@ def test_a_push_reads_only_changed_folders_and_misses_no_change(push, root, monk
         read.clear()
 
 
+def test_a_remembered_row_follows_what_is_not_in_its_folder(push, root, settings):
+    backdate(root)
+    push()
+    assert push(overrides={"proof-timer": Override(pin=True)}).version.changes == Changes(0, 1, 0)
+    push()
+    library = open_library(settings)
+    harmful = {"large": [library.get("wine-pairing").qualified]}
+    assert publish.push(library, settings, harmful=harmful).version.changes == Changes(0, 1, 0)
+    push()
+    write_skill(root, "brine-ratio", folder="another")  # the first one's id now needs its folder
+    assert push().version.changes == Changes(1, 1, 0)
+
+
+def test_a_folder_that_two_plugins_share_is_pushed_under_both_ids(root, settings, replica):
+    library = open_library(settings)
+    twins = tuple(replace(library.skills[0], id=id_) for id_ in ("a:brine", "b:brine"))
+    publish.push(replace(library, skills=twins), settings)
+    assert [skill.id for skill in replica().router.library.skills] == ["a:brine", "b:brine"]
+
+
 def test_an_agents_command_is_pushed_without_its_neighbours(push, replica, tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
     for name in ("commit", "review"):

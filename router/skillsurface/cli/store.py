@@ -1,5 +1,6 @@
 """`push`, `versions`, `rollback` and `prune`."""
 
+import gc
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -7,6 +8,7 @@ from typer import Argument, Option
 from skillsurface.cli import options
 from skillsurface.cli.output import print_json, print_table, progress, tell_skipped
 from skillsurface.library import open_library
+from skillsurface.library.folders import collector_paused
 from skillsurface.settings import load_settings
 from skillsurface.tasks import verdicts
 
@@ -27,12 +29,14 @@ def push(
     as_json: options.Json = False,
 ) -> None:
     """Publish skills, their files and their index as a catalogue's next version."""
-    from skillsurface.store import publish
+    with collector_paused():
+        from skillsurface.store import publish
 
-    settings = load_settings(
-        skills=skills, demo=demo, skills_of=skills_of, store=store, catalogue=catalogue, encoder=encoder
-    )
-    library = open_library(settings)
+        settings = load_settings(
+            skills=skills, demo=demo, skills_of=skills_of, store=store, catalogue=catalogue, encoder=encoder
+        )
+        library = open_library(settings)
+        gc.freeze()  # all this lives until the exit, so no later pass need look at it
     if library.skills:
         tell_skipped(library)
     harmful = verdicts.harmful(settings, library)

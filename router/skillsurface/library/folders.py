@@ -67,7 +67,7 @@ class FolderLoader:
     def __init__(self, roots: Sequence[Path], cache: Path | None = None, *, live: bool = False) -> None:
         self._roots = roots
         self._live = live
-        with _collector_paused():
+        with collector_paused():
             self._parsed = ParseCache(cache)
         self._last_good: dict[str, tuple[Any, ...]] = {}
         self._source: FolderSource | None = None
@@ -81,14 +81,21 @@ class FolderLoader:
 
     def load(self) -> Library:
         found = _Found(self._last_good)
-        with _collector_paused():
+        with collector_paused():
             self._find(found)
             self._parsed.finish()
             source = FolderSource(found.encodings)
             if self._live:
                 source.preload(found.skills, self._source)
                 self._source, self._last_good = source, found.good
-        return Library(tuple(found.skills), source, tuple(found.diagnostics), tuple(found.shadowed))
+        return Library(
+            tuple(found.skills),
+            source,
+            tuple(found.diagnostics),
+            tuple(found.shadowed),
+            found.encodings,
+            found.fingerprints,
+        )
 
     def _find(self, found: "_Found") -> None:
         if not self._roots:
@@ -159,9 +166,10 @@ class _Found:
         self.shadowed: list[Skill] = []
         self.diagnostics: list[Diagnostic] = []
         self.encodings: dict[str, str] = {}
+        self.fingerprints: dict[str, int | None] = {}
 
     def parsed(self, directory: str, folder: str, entry: CacheEntry) -> _ParsedSkill | None:
-        _, file, fields, problems, _, encoding = entry
+        fingerprint, file, fields, problems, _, encoding = entry
         path = directory + os.sep + file
         kept = fields is None and path in self._last_good
         for level, code, message, line in problems:
@@ -169,7 +177,7 @@ class _Found:
             self.diagnostics.append(Diagnostic(level, code, path, said, line))
         if not (fields := fields or self._last_good.get(path)):
             return None
-        self.good[path], self.encodings[path] = fields, encoding
+        self.good[path], self.encodings[path], self.fingerprints[path] = fields, encoding, fingerprint
         return _ParsedSkill(path, folder if folder.isprintable() else one_line(ascii(folder)), fields)
 
     def add(self, entries: Sequence[_ParsedSkill]) -> None:
@@ -201,7 +209,7 @@ class _Found:
 
 
 @contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Loading makes many objects and no cycles, so the collector's passes over them are wasted."""
     was_enabled = gc.isenabled()
     gc.disable()

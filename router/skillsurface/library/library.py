@@ -5,8 +5,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Protocol
 
 from skillsurface.errors import InputError, NotFoundError, did_you_mean
@@ -14,6 +15,7 @@ from skillsurface.library.skill import MAX_NAME, Diagnostic, Skill
 from skillsurface.settings import FILE_NAME, Override, parse_truth
 
 _MAX_CANDIDATES_NAMED = 10
+_MAX_COMPARED = 2_000
 
 
 class SkillSource(Protocol):
@@ -32,6 +34,10 @@ class Library:
     source: SkillSource
     diagnostics: tuple[Diagnostic, ...] = ()
     shadowed: tuple[Skill, ...] = ()
+    encodings: Mapping[str, str] = field(default_factory=dict)
+    """By path, as detected when each SKILL.md was parsed."""
+    fingerprints: Mapping[str, int | None] = field(default_factory=dict)
+    """By path, the state in which a SKILL.md and its folder were loaded. None if too fresh to tell."""
 
     @cached_property
     def version(self) -> str:
@@ -55,7 +61,7 @@ class Library:
         if len(found) == 1:
             return found[0]
         if not found:
-            hint = did_you_mean(reference, self._names_like(reference))
+            hint = self.did_you_mean(reference)
             raise NotFoundError(f"No skill {reference[:200]!r}.{hint or f' {advice}'}")
         ids = ", ".join(skill.id for skill in found[:_MAX_CANDIDATES_NAMED])
         more = ", ..." if len(found) > _MAX_CANDIDATES_NAMED else ""
@@ -110,19 +116,26 @@ class Library:
             for skill in found:
                 changed[skill.id] = _overridden(changed.get(skill.id, skill), override)
             if not found:
-                hint = did_you_mean(reference, self._names_like(reference)) or " Remove it."
+                hint = self.did_you_mean(reference) or " Remove it."
                 message = f"The override for {reference!r} matches no skill.{hint}"
                 unused.append(Diagnostic("warning", "unused-override", FILE_NAME, message))
         skills = tuple(changed.get(skill.id, skill) for skill in self.skills)
         return replace(self, skills=skills, diagnostics=(*self.diagnostics, *unused))
 
-    def _names_like(self, reference: str) -> Iterable[str]:
-        """Few enough names to compare with a typo at once, even among 80,000."""
-        if len(self.skills) < 2_000:
-            return self._by_id
-        start, end = reference[:3].casefold(), reference[-4:].casefold()
-        alike = (name for name in self._by_name if name.startswith(start) or name.endswith(end))
-        return [self._by_name[name][0].name for name in alike][:2_000]
+    def did_you_mean(self, reference: str) -> str:
+        """In a large library, a typo is compared only with the names that start or end as it does."""
+        if len(self.skills) < _MAX_COMPARED:
+            return did_you_mean(reference, self._by_id)
+        alike = (name for part in _ends(reference.casefold()) for name in self._by_ends.get(part, ()))
+        return did_you_mean(reference, islice(alike, _MAX_COMPARED))
+
+    @cached_property
+    def _by_ends(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for name, namesakes in self._by_name.items():
+            for part in _ends(name):
+                index.setdefault(part, []).append(namesakes[0].name)
+        return index
 
     @cached_property
     def _by_id(self) -> dict[str, Skill]:
@@ -153,6 +166,10 @@ def shared_names(skills: Sequence[tuple[str, str]]) -> set[str]:
     if any("@" in name for name in counts):
         counts.update(f"{name}@{folder}" for name, folder in skills)
     return {name for name, count in counts.items() if count > 1}
+
+
+def _ends(name: str) -> tuple[str, str]:
+    return f"^{name[:3]}", f"{name[-4:]}$"
 
 
 def _as_typed(reference: str) -> str:

@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC
 from functools import partial
@@ -14,7 +14,7 @@ from skillsurface.retrieval.index import NO_ENCODER, Corpus, DenseIndex, IndexCa
 from skillsurface.settings import Settings
 from skillsurface.store import blobs, schema, search, skills, vectors, versions, words
 from skillsurface.store.address import Address
-from skillsurface.store.database import Connection, session
+from skillsurface.store.database import Connection, batches, session
 from skillsurface.store.row_cache import RowCache
 from skillsurface.store.skills import Harmful, Row
 from skillsurface.store.versions import Changes, Manifest, Space, Version
@@ -23,11 +23,10 @@ log = logging.getLogger(__name__)
 
 Stage = Callable[[str], contextlib.AbstractContextManager[Progress]]
 """Given a label, follows one stage of the work."""
-Hurts = Mapping[str, tuple[str, ...]]
-"""By qualified id, the models that a skill is known to hurt."""
 
 _ABANDONED = "15min"
 """A pusher that is silent for this long, as on a laptop gone to sleep, loses its turn."""
+_REPORT_EVERY = 100
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def push(
     address = Address.of(settings)
     if not library.skills:
         raise InputError("No skill loaded, so nothing was pushed. Check --skills.")
-    corpus, cache = Corpus(library), RowCache(library, settings.library_cache)
+    corpus, cache = Corpus(library), RowCache(library, harmful or {}, settings.library_cache)
     with session(address) as connection:
         schema.migrate(connection)
         head = versions.latest(connection)
@@ -67,10 +66,8 @@ def push(
 
     # The slow work is done before taking the catalogue's lock, with no connection open.
     space, local = _local_index(corpus, settings)
-    hurts = _hurts(harmful or {})
     with stage("Reading files") as report:
-        keyed = dict(_keyed(library, cache, hurts, report))
-    cache.save()
+        keyed = _keyed(library, cache, report)
     with session(address) as connection:
         unsent = _to_send(connection, keyed, previous, head, space)
         unstored = vectors.lacking(connection, space, corpus, list(unsent.values())) if local else []
@@ -86,7 +83,7 @@ def push(
             previous = versions.manifest_of(connection, head) if head else Manifest()
             unsent = _to_send(connection, keyed, previous, head, space)
         with stage("Sending skills") as report:
-            rows = [_row(cache, key, skill, hurts) for key, skill in unsent.items()]
+            rows = [_row(cache, key, skill) for key, skill in unsent.items()]
             contents = _contents(library, rows) | {manifest.diagnostics: lambda: diagnostics}
             lacking = skills.lacking(connection, list(unsent))
             sent = blobs.send(connection, contents, report)
@@ -189,19 +186,13 @@ def _local_index(corpus: Corpus, settings: Settings) -> tuple[Space, DenseIndex 
     return vectors.space_of(None), None
 
 
-def _hurts(harmful: Harmful) -> Hurts:
-    hurts: dict[str, tuple[str, ...]] = {}
-    for model, listed in harmful.items():
-        hurts |= {skill: (*hurts.get(skill, ()), model) for skill in listed}
-    return hurts
-
-
-def _keyed(
-    library: Library, cache: RowCache, hurts: Hurts, progress: Progress
-) -> Iterator[tuple[int, Skill]]:
-    for done, skill in enumerate(library.skills):
-        progress(done, len(library.skills))
-        yield cache.key(skill, hurts.get(skill.qualified, ())), skill
+def _keyed(library: Library, cache: RowCache, progress: Progress) -> dict[int, Skill]:
+    keyed: dict[int, Skill] = {}
+    for batch in batches(library.skills, _REPORT_EVERY):
+        progress(len(keyed), len(library.skills))
+        keyed.update(zip(map(cache.key, batch), batch, strict=True))
+    cache.finish()
+    return keyed
 
 
 def _to_send(
@@ -223,8 +214,8 @@ def _to_send(
     return {key: skill for key, skill in keyed.items() if key not in whole}
 
 
-def _row(cache: RowCache, key: int, skill: Skill, hurts: Hurts) -> Row:
-    row = cache.row(skill, hurts.get(skill.qualified, ()))
+def _row(cache: RowCache, key: int, skill: Skill) -> Row:
+    row = cache.row(skill)
     if row.key != key:
         raise _edited(skill, ".")
     return row

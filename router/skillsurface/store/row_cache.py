@@ -1,82 +1,62 @@
 """Remembers each skill's row key between pushes, so that only changed folders are read again."""
 
-import contextlib
-import hashlib
-import marshal
 import os
-import time
-import zlib
-from collections.abc import Sequence
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
-from skillsurface.library import Library, Skill
+from skillsurface.library import Library, Skill, parse_cache
+from skillsurface.library.folder_cache import FolderCache, fingerprint, settled_before
 from skillsurface.store.folders import list_folder, read_files
-from skillsurface.store.skills import FIELDS, Row
-from skillsurface.textfiles import replacing
+from skillsurface.store.skills import FIELDS, Harmful, Row
 
-FORMAT = 1
+FORMAT = 2
 """Raise this when the same folder would give another row."""
-_SETTLED_NS = 2 * 10**9
-"""A file this fresh could change again without its timestamp moving, on a coarse file system."""
 
-_fields = attrgetter(*FIELDS)
+# The loader's fingerprint vouches for these, which are most of a row.
+_FROM_FILES = ("path", "description", "when_to_use", "scripts", "templates", "references", "assets", "extra")
+_other_fields = attrgetter(*(name for name in FIELDS if name not in _FROM_FILES))
+
+_Stamp = tuple[Any, ...]
+_Entry = tuple[_Stamp, tuple[str, ...], int]
+"""A stamp, the paths that it covers besides the SKILL.md and its folder, and the row's key."""
 
 
-class RowCache:
-    def __init__(self, library: Library, folder: Path) -> None:
+class RowCache(FolderCache[_Entry]):
+    def __init__(self, library: Library, harmful: Harmful, cache: Path) -> None:
+        super().__init__(cache, f"rows-v{FORMAT}-{parse_cache.FORMAT}")
         self._library = library
-        self._path = folder / f"rows-v{FORMAT}.bin"
-        self._known = self._restore()
-        self._current: dict[str, tuple[bytes, tuple[str, ...], int]] = {}
-        """By SKILL.md: a stamp, the paths in its folder that the stamp covers, and the row's key."""
         self._read: dict[str, Row] = {}
+        self._hurts: dict[str, list[str]] = {}
+        for model, listed in harmful.items():
+            for qualified in listed:
+                self._hurts.setdefault(qualified, []).append(model)
 
-    def key(self, skill: Skill, hurts: Sequence[str]) -> int:
-        entry = self._known.get(skill.path)
-        if entry and entry[0] == _stamp(skill, hurts, entry[1]):
-            self._current[skill.path] = entry
+    def key(self, skill: Skill) -> int:
+        entry = self.known.get(skill.id)
+        if entry and entry[0] == self._stamp(skill, entry[1]):
+            self.current[skill.id] = entry
             return entry[2]
-        return self.row(skill, hurts).key
+        return self.row(skill).key
 
-    def row(self, skill: Skill, hurts: Sequence[str]) -> Row:
-        if skill.path not in self._read:
-            listing = list_folder(skill)
-            paths = (*listing.folders, *listing.files)
-            stamp = _stamp(skill, hurts, paths, time.time_ns() - _SETTLED_NS)
+    def row(self, skill: Skill) -> Row:
+        if skill.id not in self._read:
+            settled, listing = settled_before(), list_folder(skill)
+            stamped = ("", os.path.basename(skill.path))
+            paths = tuple(path for path in (*listing.folders, *listing.files) if path not in stamped)
+            stamp = self._stamp(skill, paths, settled)
             files = read_files(self._library, skill, listing.files)
-            row = self._read[skill.path] = Row.of(skill, files, hurts)
+            row = self._read[skill.id] = Row.of(skill, files, self._hurts.get(skill.qualified, ()))
             # Where a link leads can change unseen, and what is left out is to be named on every push.
             if stamp and listing.plain and all(map(files.get, listing.files)):
-                self._current[skill.path] = (stamp, paths, row.key)
-        return self._read[skill.path]
+                self.add(skill.id, (stamp, paths, row.key))
+        return self._read[skill.id]
 
-    def save(self) -> None:
-        if self._current != self._known:
-            data = marshal.dumps(self._current)
-            with contextlib.suppress(OSError), replacing(self._path, durable=False) as file:
-                file.write(zlib.crc32(data).to_bytes(4) + data)
-
-    def _restore(self) -> dict[str, tuple[bytes, tuple[str, ...], int]]:
-        with contextlib.suppress(OSError, ValueError, EOFError, TypeError):
-            data = self._path.read_bytes()
-            if zlib.crc32(data[4:]).to_bytes(4) == data[:4]:
-                return dict(marshal.loads(data[4:]))
-        return {}
-
-
-def _stamp(
-    skill: Skill, hurts: Sequence[str], paths: Sequence[str], settled: int | None = None
-) -> bytes | None:
-    """None if a path is gone, or was modified after `settled`."""
-    prefix = skill.path[: skill.path.rfind(os.sep) + 1]
-    try:
-        states = [
-            (s.st_mtime_ns, s.st_ctime_ns, s.st_size) for s in [os.stat(prefix + path) for path in paths]
-        ]
-    except OSError:
-        return None
-    if settled and any(modified > settled for modified, _, _ in states):
-        return None
-    # Later versions of marshal depend on how many references an object has.
-    return hashlib.sha256(marshal.dumps((_fields(skill), tuple(hurts), states), 2)).digest()[:12]
+    def _stamp(self, skill: Skill, paths: tuple[str, ...], settled: int | None = None) -> _Stamp | None:
+        """The loader has just looked at the SKILL.md and its folder, so only the other `paths` are."""
+        loaded = self._library.fingerprints.get(skill.path)
+        others = fingerprint(skill.directory, paths, settled) if paths else 0
+        if loaded is None or others is None:
+            return None
+        hurts = self._hurts.get(skill.qualified) if self._hurts else None
+        return loaded, others, _other_fields(skill), hurts

@@ -1,15 +1,13 @@
 """Relate each data folder to today's library, and give an origin to one that version 0.1 left without."""
 
-import contextlib
 import itertools
-import marshal
 import os
-import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from skillsurface.library import Library, Skill
+from skillsurface.library.folder_cache import read_entries
 from skillsurface.settings import DEFAULT_ROOTS, Settings, key_of
 from skillsurface.tasks.origins import Locator, Origin, root_of
 
@@ -75,14 +73,11 @@ def _from_cache(settings: Settings, key: str, stored: Collection[str]) -> Origin
     """The parse cache of version 0.1 has the same hash for a name, and lists every skill's folder."""
     skills: list[Skill] = []
     for path in (settings.cache / "libraries" / key).glob("folders-v2-*.bin"):
-        with contextlib.suppress(OSError, ValueError, EOFError, TypeError):
-            data = path.read_bytes()
-            entries = marshal.loads(data[4:]) if zlib.crc32(data[4:]).to_bytes(4) == data[:4] else {}
-            skills = [
-                Skill(fields[0], os.path.join(directory, file), os.path.basename(directory), *fields[:3])
-                for directory, (_, file, fields, *_) in entries.items()
-                if fields
-            ]
+        skills = [
+            Skill(fields[0], os.path.join(directory, file), os.path.basename(directory), *fields[:3])
+            for directory, (_, file, fields, *_) in read_entries(path).items()
+            if fields
+        ]
     found: dict[str, Skill] = {}
     for skill in skills:
         parts = Path(skill.directory).parts

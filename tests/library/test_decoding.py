@@ -5,7 +5,9 @@ import os
 import chardet
 import pytest
 
+from skillsurface.audit.files import file_findings
 from skillsurface.library import FolderLoader, load_library
+from skillsurface.settings import Settings
 from skillsurface.textfiles import decode
 
 POLISH = "Wystaw fakturę i sprawdź, czy płatność została zaksięgowana."
@@ -42,3 +44,10 @@ def test_a_file_saved_again_in_another_encoding_still_reads(tmp_path):
     library = load_library(save(tmp_path, POLISH, "cp1250"))
     save(tmp_path, "Żółć", "utf-8")
     assert library.body(library.get("faktury")) == "Żółć"
+
+
+def test_check_does_not_detect_an_encoding_again(tmp_path, monkeypatch):
+    library = load_library(save(tmp_path, f"{POLISH} [Wzór](wzór.md)", "cp1250"))
+    monkeypatch.delattr(chardet, "detect")
+    found = {f.code: f for f in file_findings(library, Settings(), lambda *_: None, autoloads=False)}
+    assert found["missing-file"].evidence["files"] == [{"path": "wzór.md", "line": 5}]

@@ -8,6 +8,7 @@ from skillsurface.ablation.metrics import ArmMetrics, Latency
 from skillsurface.ablation.misses import CAUSES, MAX_RANK, Miss, Standing
 from skillsurface.ablation.summary import AblationSummary, Preview
 from skillsurface.evaluation import Outcome
+from skillsurface.wording import counted
 
 NO_SKILL = "no skill"
 _NOTHING = "-"
@@ -258,10 +259,6 @@ def remarks(summary: AblationSummary) -> list[str]:
 
 def expectation(gold: Sequence[str], avoid: Sequence[str]) -> str:
     return " or ".join(gold) or (f"not {' or '.join(avoid)}" if avoid else NO_SKILL)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def whole(number: float) -> str:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import cache
 
 from skillsurface.audit.finding import Finding, about
-from skillsurface.errors import did_you_mean
 from skillsurface.library import Level, Library, Skill
 
 _MAX_CHECKED = 50
@@ -26,6 +26,7 @@ _CALLS = re.compile(
 )
 # This may as well be any other command, so it counts only if the library has such a skill.
 _COMMAND = re.compile(rf"{_VERB} (?:the )?[`*]{{0,3}}[/$]({_NAME})(?![/.]\w)|{_VERB} the ({_NAME}) skill\b")
+_COMMAND_SIGN = re.compile(r"[/$](?<=[ `*].)[a-z0-9]")
 _NOT_AN_ORDER = re.compile(
     r"\b(?:not|never|don't|e\.g|example"
     r"|(?:tell|ask|suggest|remind|recommend)\b.{0,30}|user (?:can|must|should|to))\W",
@@ -37,40 +38,47 @@ _PLACEHOLDER = re.compile(
 )
 
 
-def call_findings(
-    library: Library, skill: Skill, text: str, built_in: Collection[str] | None
-) -> Iterator[Finding]:
-    """`built_in` are the agent's other skills. With None there is no agent, and they might be any."""
-    for name, (line, is_certain) in _calls(text).items():
-        plugin = skill.name.rpartition(":")[0]
-        spellings = (f"{plugin}:{name}", name, name.rpartition(":")[2] if built_in is None else name)
-        called = next(filter(None, map(library.candidates, spellings)), None) or [
-            other for other in library.skills if is_certain and built_in is not None and _is_also(other, name)
-        ]
-        details = {"topic": name, "line": line, "evidence": {"calls": name}}
-        if called and skill not in called and all(other.manual_only for other in called):
-            message = f"It calls {called[0].id}, which is manual-only: the model cannot invoke it."
-            fix = f"Let the model invoke {called[0].id}, or have this skill ask the user to."
-            yield about(skill, "warning", "calls-manual-only", message, fix, **details)
-        elif not called and is_certain and name not in (built_in or ()) and not _PLACEHOLDER.search(name):
-            level: Level = "info" if built_in is None else "warning"
-            hint = did_you_mean(name, (other.name for other in library.skills[:2_000]))
-            fix = f"Install it or switch it on, or correct the name.{hint}"
-            yield about(
-                skill, level, "calls-missing", f"It calls a skill {name}, and there is none.", fix, **details
-            )
+class CallChecker:
+    def __init__(self, library: Library, built_in: Collection[str] | None) -> None:
+        """`built_in` are the agent's other skills. With None there is no agent, and they might be any."""
+        self._library, self._built_in = library, built_in
+        self._hint = cache(library.did_you_mean)
+        # An agent also knows a skill by its declared name, and a plugin's without the prefix.
+        self._aliases: dict[str, list[Skill]] = {}
+        for skill in () if built_in is None else library.skills:
+            for alias in {str(skill.extra.get("name", "")), skill.name.partition(":")[2]}:
+                self._aliases.setdefault(alias, []).append(skill)
+
+    def findings(self, skill: Skill, text: str) -> Iterator[Finding]:
+        built_in, plugin = self._built_in, skill.name.rpartition(":")[0]
+        for name, (line, is_certain) in _calls(text).items():
+            spellings = (f"{plugin}:{name}", name, name.rpartition(":")[2] if built_in is None else name)
+            aliased = self._aliases.get(name, []) if is_certain else []
+            called = next(filter(None, map(self._library.candidates, spellings)), aliased)
+            details = {"topic": name, "line": line, "evidence": {"calls": name}}
+            if called and skill not in called and all(other.manual_only for other in called):
+                message = f"It calls {called[0].id}, which is manual-only: the model cannot invoke it."
+                fix = f"Let the model invoke {called[0].id}, or have this skill ask the user to."
+                yield about(skill, "warning", "calls-manual-only", message, fix, **details)
+            elif not called and is_certain and name not in (built_in or ()) and not _PLACEHOLDER.search(name):
+                level: Level = "info" if built_in is None else "warning"
+                message = f"It calls a skill {name}, and there is none."
+                fix = f"Install it or switch it on, or correct the name.{self._hint(name)}"
+                yield about(skill, level, "calls-missing", message, fix, **details)
 
 
-def _is_also(skill: Skill, name: str) -> bool:
-    """An agent also knows a skill by its declared name, and a plugin's without the prefix."""
-    return name in (skill.extra.get("name"), skill.name.partition(":")[2])
+def _may_call(line: str) -> bool:
+    """False for most lines, which spares them the slow patterns."""
+    if "kill" in line or "KILL" in line:
+        return True
+    return ("/" in line or "$" in line) and _COMMAND_SIGN.search(line) is not None
 
 
 def _calls(text: str) -> dict[str, tuple[int, bool]]:
     """Each name, with its first line, and whether it is certain to mean a skill."""
     calls: dict[str, tuple[int, bool]] = {}
     for number, line in enumerate(text.split("\n"), 1):
-        if len(calls) < _MAX_CHECKED and ("kill" in line or "KILL" in line or "/" in line or "$" in line):
+        if len(calls) < _MAX_CHECKED and _may_call(line):
             for pattern in (_CALLS, _COMMAND):
                 for call in pattern.finditer(line):
                     sentence = line[max(0, call.start() - 60) : call.start()].rpartition(". ")[2]

@@ -9,7 +9,7 @@ from typing import Any
 from skillsurface.audit import costs, overlaps
 from skillsurface.audit.competition import Competition, autoload_matters
 from skillsurface.audit.files import file_findings
-from skillsurface.audit.finding import LEVELS, OF_THIS_MACHINE, Finding, counted, silence, worst_first
+from skillsurface.audit.finding import LEVELS, OF_THIS_MACHINE, Finding, silence, worst_first
 from skillsurface.audit.gate import Baseline, regressions
 from skillsurface.audit.host_lists import HostList, host_lists, overflow_findings
 from skillsurface.audit.misroutes import confusions, misroute_findings
@@ -22,6 +22,7 @@ from skillsurface.progress import Progress
 from skillsurface.retrieval.ranking import Retrieval
 from skillsurface.router import Router
 from skillsurface.tasks import Task
+from skillsurface.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +103,7 @@ def check(router: Router, config: CheckConfig | None = None) -> Report:
         of_tasks,
         of_pairs,
         overlaps.rival_findings([p for p in pairs if frozenset((p.skill.id, p.rival.id)) not in reported]),
-        file_findings(library, router.settings, autoloads=autoloads),
+        file_findings(library, router.settings, config.progress, autoloads=autoloads),
         costs.cost_findings(costliest, router.counter.name, autoloads=autoloads),
         *(overflow_findings(host, library, trimmed=config.trimmed) for host in hosts),
         config.local,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from skillsurface.audit.claims import read_claims
 from skillsurface.audit.clashes import Clash, is_inline, predicted_clashes
-from skillsurface.audit.finding import Finding, about, counted, silencers
+from skillsurface.audit.finding import Finding, about, silencers
 from skillsurface.audit.misroutes import task_rows, winning_words
 from skillsurface.audit.overlaps import MAX_WORDS, contested_words
 from skillsurface.audit.remedy import Remedy, RemedyEffect, override
@@ -19,6 +19,7 @@ from skillsurface.request import COMMAND
 from skillsurface.router import Router
 from skillsurface.settings import FILE_NAME, Settings
 from skillsurface.tasks import Task
+from skillsurface.wording import counted
 
 MAX_TRIED = 10
 """Findings whose remedies are put to a planner."""

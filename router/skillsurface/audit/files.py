@@ -4,24 +4,29 @@ import os
 from collections.abc import Iterator
 
 from skillsurface.audit import spec
-from skillsurface.audit.calls import call_findings
-from skillsurface.audit.finding import Finding, about, cause_and_fix, counted
+from skillsurface.audit.calls import CallChecker
+from skillsurface.audit.finding import Finding, about, cause_and_fix
 from skillsurface.audit.references import missing_files
 from skillsurface.audit.remedy import override
 from skillsurface.errors import InputError, did_you_mean
-from skillsurface.hosts import HOSTS, Host
+from skillsurface.hosts import HOSTS
 from skillsurface.library import MAX_SKILL_BYTES, Diagnostic, Library, Skill
 from skillsurface.library.set_aside import why_set_aside
+from skillsurface.progress import Progress
 from skillsurface.retrieval.index import is_stuffed
 from skillsurface.settings import Settings
 from skillsurface.textfiles import decode, read_bytes
+from skillsurface.wording import counted
 
 _SAID_BY_LOADER = {"long-description": "description-length", "missing-name": "name-missing"}
 _FILES_NAMED = 5
 
 
-def file_findings(library: Library, settings: Settings, *, autoloads: bool) -> Iterator[Finding]:
+def file_findings(
+    library: Library, settings: Settings, progress: Progress, *, autoloads: bool
+) -> Iterator[Finding]:
     host = HOSTS[settings.skills_of] if settings.skills_of else None
+    calls = CallChecker(library, host.built_in if host else None)
     ids = {skill.path: skill.id for skill in (*library.shadowed, *library.skills)}
     for diagnostic in library.diagnostics:
         yield _from_loader(diagnostic, ids.get(diagnostic.path))
@@ -32,11 +37,12 @@ def file_findings(library: Library, settings: Settings, *, autoloads: bool) -> I
         if change.autoload is not None
         for skill in library.candidates(reference)
     }
-    for skill in library.skills:
+    for done, skill in enumerate(library.skills, 1):
+        progress(done, len(library.skills))
         if not skill.hidden:
-            yield from (
-                f for f in _of_file(library, skill, host) if not (f.topic and (f.path, f.topic) in said)
-            )
+            # An agent has loaded its own skills, whatever the spec says of them.
+            of_file = _of_file(library, skill, calls, by_spec=host is None)
+            yield from (found for found in of_file if not (found.topic and (found.path, found.topic) in said))
         if autoloads and skill.routable and not skill.pinned and skill.id not in deliberate:
             yield from _autoload(skill)
 
@@ -49,15 +55,14 @@ def _from_loader(diagnostic: Diagnostic, skill: str | None) -> Finding:
     return Finding(level, code, path, cause, fix, skill, line=diagnostic.line)
 
 
-def _of_file(library: Library, skill: Skill, host: type[Host] | None) -> Iterator[Finding]:
+def _of_file(library: Library, skill: Skill, calls: CallChecker, *, by_spec: bool) -> Iterator[Finding]:
     try:
         data = read_bytes(skill.path, MAX_SKILL_BYTES)
-        text = decode(data).text
+        text = decode(data, library.encodings.get(skill.path)).text
     except InputError as error:
         yield about(skill, "error", "unloadable", f"It changed during the check: {error}.", "Check again.")
         return
-    # An agent has loaded its own skills, whatever the spec says of them.
-    for rule, message, fix, line in () if host else spec.violations(skill.path, data):
+    for rule, message, fix, line in spec.violations(skill.path, data) if by_spec else ():
         yield about(skill, "warning", "spec", message, fix, topic=rule, line=line, evidence={"rule": rule})
     if is_stuffed(skill.description):
         message = "Its description is stuffed with keywords, so routing ignores them, and its body too."
@@ -65,7 +70,7 @@ def _of_file(library: Library, skill: Skill, host: type[Host] | None) -> Iterato
     if why := why_set_aside(library, skill):
         message = f"It is {why}, so it is picked only when a task names it."
         yield about(skill, "info", "set-aside", message, "Remove it, or what marks it so.")
-    yield from call_findings(library, skill, text, host.built_in if host else None)
+    yield from calls.findings(skill, text)
     if not skill.is_command and (missing := missing_files(skill.directory, text)):
         paths = list(missing)
         more = " and more" if len(paths) > _FILES_NAMED else ""

@@ -9,6 +9,7 @@ from typing import Any
 from skillsurface.audit.remedy import Remedy
 from skillsurface.library import Diagnostic, Level, Skill
 from skillsurface.settings import FILE_NAME
+from skillsurface.wording import counted as counted
 
 LEVELS: tuple[Level, ...] = ("error", "warning", "info")
 _LAST_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z])(?!.*\. [A-Z])")
@@ -86,10 +87,6 @@ def cause_and_fix(diagnostic: Diagnostic) -> tuple[str, str]:
         cause, _, advice = cause.rpartition("; ")
         return f"{cause}.", advice[:1].upper() + advice[1:]
     return cause, "".join(fix) or "Correct the file."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def some_of(names: Sequence[str], most: int) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from skillsurface.audit.finding import Finding, about, counted
+from skillsurface.audit.finding import Finding, about
 from skillsurface.audit.misroutes import task_rows
 from skillsurface.errors import InputError
 from skillsurface.evaluation import FIRST_ROUTING, ROUTING, TaskResult, route_suite
@@ -18,6 +18,7 @@ from skillsurface.router import Router
 from skillsurface.settings import DEFAULT_ROOTS, Settings
 from skillsurface.tasks import Task
 from skillsurface.textfiles import read_text, write_text
+from skillsurface.wording import counted
 
 log = logging.getLogger(__name__)
 

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from skillsurface.audit.finding import Finding, counted, some_of
+from skillsurface.audit.finding import Finding, some_of
 from skillsurface.exposure.tokens import Estimate, TokenCounter
 from skillsurface.hosts import HOSTS, Host, open_host
 from skillsurface.library import Library
 from skillsurface.router import Router
+from skillsurface.wording import counted
 
 _NAMED = 12
 # Words in a sentence are one token each; the words of a name or a path break up more.

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from skillsurface.audit.finding import Finding, about, counted
+from skillsurface.audit.finding import Finding, about
 from skillsurface.audit.words import SharedWord, body_of, quoted, shared_words
 from skillsurface.evaluation import TaskResult
 from skillsurface.library import Skill
 from skillsurface.router import Router
 from skillsurface.tasks import Task
+from skillsurface.wording import counted
 
 _MAX_PROMPT = 200
 _TASKS_EXPLAINED = 3

@@ -1,31 +1,59 @@
 """Which skills could be taken for which, found without comparing all pairs."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from skillsurface.audit.profiles import Profile, Terms, Weights
+from skillsurface.audit.profiles import Bag, Profile, Terms, Weights
 from skillsurface.retrieval.config import DEFAULT_CONFIG
 from skillsurface.retrieval.index import Numbers, bm25f
 
 CHAMPIONS = 48
 """Skills kept for each term: those in which it weighs most. This bounds the work for one skill."""
 CANDIDATES = 32
+_BATCH = 4_000
+"""Skills whose postings are sorted at once. All of a large library's would take gigabytes."""
+
+
+class _Postings(NamedTuple):
+    terms: Terms
+    weights: Weights
+    skills: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, bags: Sequence[Bag], first: int) -> "_Postings":
+        terms = np.concatenate([np.zeros(0, np.int32), *(bag.terms for bag in bags)])
+        counts = np.concatenate([np.zeros(0, np.float32), *(bag.counts for bag in bags)])
+        skills = np.arange(first, first + len(bags), dtype=np.int32)
+        return cls(terms, bm25f.saturate(counts), skills.repeat([len(bag.terms) for bag in bags]))
+
+    def champions_with(self, other: "_Postings") -> "_Postings":
+        """By term, the heaviest first."""
+        terms, skills = np.append(self.terms, other.terms), np.append(self.skills, other.skills)
+        weights = np.append(self.weights, other.weights)
+        # Positive floats order as their bits do, and one key sorts far quicker than two.
+        order = np.argsort((terms.astype(np.int64) << 32) - weights.view(np.int32), kind="stable")
+        ordered = terms[order]
+        is_kept = np.ones(len(order), bool)
+        is_kept[CHAMPIONS:] = ordered[CHAMPIONS:] != ordered[:-CHAMPIONS]
+        return _Postings(ordered[is_kept], weights[order[is_kept]], skills[order[is_kept]])
 
 
 class Neighbours:
     def __init__(self, profiles: Sequence[Profile], term_count: int) -> None:
         self.profiles = profiles
         self.numbers = {profile.skill.id: number for number, profile in enumerate(profiles)}
-        bags = [profile.inline for profile in profiles]
-        counts = np.concatenate([np.zeros(0, np.float32), *(bag.counts for bag in bags)])
-        terms = np.concatenate([np.zeros(0, np.int32), *(bag.terms for bag in bags)])
-        weights = bm25f.saturate(counts)
-        order = np.lexsort((-weights, terms))
-        self._skills = np.arange(len(bags), dtype=np.int32).repeat([len(bag.terms) for bag in bags])[order]
-        self._weights = weights[order]
-        self._frequencies = np.bincount(terms, minlength=term_count)
-        self._starts = np.cumsum(self._frequencies) - self._frequencies
+        self._frequencies = np.zeros(term_count, np.intp)
+        kept = _Postings.of([], 0)
+        for start in range(0, len(profiles), _BATCH):
+            added = _Postings.of([profile.inline for profile in profiles[start : start + _BATCH]], start)
+            self._frequencies += np.bincount(added.terms, minlength=term_count)
+            kept = kept.champions_with(added)
+        _, self._weights, self._skills = kept
+        sizes = np.minimum(self._frequencies, CHAMPIONS)
+        self._starts = np.cumsum(sizes) - sizes
         self._idfs = bm25f.idf(self._frequencies, len(profiles) + DEFAULT_CONFIG.idf_prior).astype(np.float32)
         # Scratch space, by term and by skill, which spares each look-up a sort.
         self._columns = np.full(term_count, -1, np.int32)

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from skillsurface.audit.absent import locate
-from skillsurface.audit.finding import Finding, counted
+from skillsurface.audit.finding import Finding
 from skillsurface.audit.gate import ACCEPT_ADVICE, Baseline
 from skillsurface.audit.misroutes import task_rows
 from skillsurface.errors import InputError
 from skillsurface.library import Library
 from skillsurface.tasks import Task
+from skillsurface.wording import counted
 
 
 def gold_id(library: Library, baseline: Baseline | None, name: str) -> str:

@@ -10,7 +10,6 @@ from skillsurface.audit.remedy import override
 from skillsurface.audit.rivals import Survey, Threat
 from skillsurface.audit.words import SharedWord, quoted, shared_words, spell
 from skillsurface.library import Library, Skill
-from skillsurface.retrieval.index import read_document, terms
 
 MAX_WORDS = 8
 FEWEST_WORDS = 3
@@ -95,7 +94,7 @@ def _similarity(survey: Survey, first: int, second: int) -> tuple[str, float] | 
         return "text", whole
     if not neighbours.overlap(one.keywords, other.keywords, _NEAR_DUPLICATE / 2):  # these hold the names too
         return None
-    ours, theirs = (set(terms(read_document(profile.skill, "").summary)) for profile in (one, other))
+    ours, theirs = set(one.summary.tolist()), set(other.summary.tolist())
     share = len(ours & theirs) / max(1, len(ours | theirs))
     return ("description", share) if share >= _NEAR_DUPLICATE else None
 

@@ -4,14 +4,15 @@ Its postings will not do here: they count "not for" sentences in bodies, and can
 """
 
 import itertools
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skillsurface.audit.claims import read_claims
+from skillsurface.audit.claims import Claims, PseudoQuery, read_claims
 from skillsurface.library import Library, Skill
 from skillsurface.progress import Progress
 from skillsurface.retrieval.index import Vocabulary, bm25f, term_key, terms
@@ -19,6 +20,8 @@ from skillsurface.retrieval.index import Vocabulary, bm25f, term_key, terms
 Terms = NDArray[np.int32]
 Weights = NDArray[np.float32]
 
+_BATCH = 25
+_MAX_VOCABULARY = 200_000
 _REQUESTS_IN_ALL = 50_000
 _FEWEST_REQUESTS, _MOST_REQUESTS = 16, 100
 _KEEPING_NAMES = bytes(
@@ -54,6 +57,7 @@ class Profile:
     listed: Bag
     """What its line in the list shows."""
     inline: Bag
+    summary: Terms
     keywords: Terms
     """The terms of its name and description that say what it is for."""
     keyword_stems: tuple[str, ...]
@@ -67,22 +71,48 @@ class Profile:
 
 def read_profiles(library: Library, skills: Sequence[Skill], progress: Progress) -> tuple[list[Profile], int]:
     """A profile of each skill, and how many terms they have between them."""
-    vocabulary = Vocabulary()
-    numbers: defaultdict[int, int] = defaultdict(itertools.count().__next__)
-    # A name of one word is too often just that word.
-    names = {skill.name.encode("utf-8", "replace") for skill in skills if "-" in skill.name}
-    count = min(_MOST_REQUESTS, max(_FEWEST_REQUESTS, _REQUESTS_IN_ALL // max(1, len(skills))))
+    profiler, profiles = _Profiler(library, skills), list[Profile]()
+    for start in range(0, len(skills), _BATCH):
+        profiles += profiler.read(skills[start : start + _BATCH])
+        progress(len(profiles), len(skills))
+    return profiles, len(profiler.numbers)
 
-    def numbered(texts: Sequence[str]) -> list[Terms]:
-        keys, sizes = vocabulary.read(texts)
-        found = np.fromiter(map(numbers.__getitem__, keys.tolist()), np.int32, len(keys))
-        spans = itertools.pairwise([0, *np.cumsum(sizes).tolist()])
-        return [found[start:end][keys[start:end] != 0] for start, end in spans]
 
-    def profile(skill: Skill) -> Profile:
-        claims = read_claims(library, skill)
-        requests = claims.requests(count)
-        read = numbered([claims.name, claims.summary, claims.body, *(request.text for request in requests)])
+class _Profiler:
+    def __init__(self, library: Library, skills: Sequence[Skill]) -> None:
+        self.numbers: defaultdict[int, int] = defaultdict(itertools.count().__next__)
+        """By term key, in the order in which they were first read."""
+        self._library, self._vocabulary = library, Vocabulary()
+        # A name of one word is too often just that word.
+        self._names = {skill.name.encode("utf-8", "replace") for skill in skills if "-" in skill.name}
+        self._requests = min(_MOST_REQUESTS, max(_FEWEST_REQUESTS, _REQUESTS_IN_ALL // max(1, len(skills))))
+
+    def read(self, skills: Sequence[Skill]) -> Iterator[Profile]:
+        claims = [read_claims(self._library, skill) for skill in skills]
+        requests = [each.requests(self._requests) for each in claims]
+        texts = [
+            [each.name, each.summary, each.body, *(request.text for request in asked)]
+            for each, asked in zip(claims, requests, strict=True)
+        ]
+        numbered = iter(self._numbered(itertools.chain(*texts)))
+        for skill, each, asked, own in zip(skills, claims, requests, texts, strict=True):
+            yield self._profile(skill, each, asked, [next(numbered) for _ in own])
+
+    def _numbered(self, texts: Iterable[str]) -> list[Terms]:
+        if len(self._vocabulary) > _MAX_VOCABULARY:
+            self._vocabulary = Vocabulary()
+        keys, sizes = self._vocabulary.read(texts)
+        is_term = keys != 0
+        distinct, firsts, slots = np.unique(keys, return_index=True, return_inverse=True)
+        numbers, order = np.empty(len(distinct), np.int32), firsts.argsort()
+        numbers[order] = list(map(self.numbers.__getitem__, distinct[order].tolist()))
+        ends = np.append(0, np.cumsum(is_term))[np.cumsum(sizes)]
+        return np.split(numbers[slots[is_term]], ends[:-1])
+
+    def _profile(
+        self, skill: Skill, claims: Claims, requests: list[PseudoQuery], read: list[Terms]
+    ) -> Profile:
+        """`read` has the terms of its name, summary and body, and then of each request."""
         name, summary, body = (
             (found, float(field.worth(np.asarray(len(found)))))
             for found, field in zip(read, (bm25f.NAME, bm25f.SUMMARY, bm25f.BODY), strict=False)
@@ -93,25 +123,20 @@ def read_profiles(library: Library, skills: Sequence[Skill], progress: Progress)
             if len(distinct := set(found.tolist())) > 1
         ]
         stems = set(terms(f"{claims.name} {claims.summary}")) - _FORMULA
-        keywords = dict(sorted((numbers[term_key(stem)], stem) for stem in stems))
+        keywords = dict(sorted((self.numbers[term_key(stem)], sys.intern(stem)) for stem in stems))
         words = claims.body.encode("utf-8", "replace").translate(_KEEPING_NAMES).split()
         return Profile(
             skill,
             _bag(name, summary),
             _bag(name, summary, body),
+            np.unique(summary[0]),
             np.array(list(keywords), np.int32),
             tuple(keywords.values()),
             np.array([term for found, _ in kept for term in found], np.int32),
             np.array([len(found) for found, _ in kept], np.int32),
             np.array([worth for _, worth in kept], np.float32),
-            Counter(map(bytes.decode, filter(names.__contains__, words))),
+            Counter(map(bytes.decode, filter(self._names.__contains__, words))),
         )
-
-    profiles = []
-    for done, skill in enumerate(skills, 1):
-        profiles.append(profile(skill))
-        progress(done, len(skills))
-    return profiles, len(numbers)
 
 
 def _bag(*fields: tuple[Terms, float]) -> Bag:

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skillsurface.audit.check import Report
-from skillsurface.audit.finding import Finding, counted
+from skillsurface.audit.finding import Finding
 from skillsurface.audit.remedy import Remedy
 from skillsurface.library import one_line
+from skillsurface.wording import counted
 
 _SHOWN_OF_A_CODE = 10
 _TASKS_SHOWN = 3

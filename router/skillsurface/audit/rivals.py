@@ -7,7 +7,7 @@ against the skill's neighbours; whoever wins it would win requests like it.
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -62,7 +62,8 @@ class Threat(NamedTuple):
 @dataclass(frozen=True)
 class Survey:
     neighbours: Neighbours
-    threats: Sequence[Threat]
+    risks: Sequence[Mapping[int, float]]
+    """For each skill, its worst rivals, with the risk of each."""
     closest: Sequence[Sequence[int]]
     """For each skill, its worst rival, then those that hold most of its description's words."""
 
@@ -71,14 +72,15 @@ class Survey:
 
     def pairs(self, count: int, observed: Mapping[tuple[int, int], int] | None = None) -> list[Threat]:
         """The riskiest pairs, each once: both ways add up. Observed misroutes come before any guess."""
-        risks = {(threat.victim, threat.rival): threat.risk for threat in self.threats}
-        ceiling = 2 * max(risks.values(), default=1.0)
-        for pair, misroutes in (observed or {}).items():
-            risks[pair] = risks.get(pair, 0.0) + misroutes * ceiling
+        ceiling = 2 * max((risk for found in self.risks for risk in found.values()), default=1.0)
+        risks = list(self.risks)
+        for (victim, rival), misroutes in (observed or {}).items():
+            risks[victim] = {**risks[victim], rival: risks[victim].get(rival, 0.0) + misroutes * ceiling}
         both_ways = (
             Threat(victim, rival, risk + back)
-            for (victim, rival), risk in risks.items()
-            if (risk, rival) > (back := risks.get((rival, victim), 0.0), victim)
+            for victim, found in enumerate(risks)
+            for rival, risk in found.items()
+            if (risk, rival) > (back := risks[rival].get(victim, 0.0), victim)
         )
         return heapq.nlargest(count, both_ways, key=lambda threat: threat.risk)
 
@@ -94,18 +96,18 @@ def survey(router: Router, progress: Progress, priors: Priors = Priors()) -> Sur
         progress(len(skills) + victim + 1, total)
     nearness = _nearness(router.retriever.index.vectors, scored)
     referred = Counter(name for skill in skills for name in dict(referrals(skill.description)))
-    threats: list[Threat] = []
-    closest = []
+    worst, closest = [], []
     for victim, (profile, (rivals, won, held)) in enumerate(zip(neighbours.profiles, scored, strict=True)):
         mentions = np.array([profile.mentions.get(skills[rival].name, 0) for rival in rivals.tolist()])
         risks = np.sqrt(won) * np.exp(priors.meaning * nearness[victim])
         risks *= np.exp(priors.description * (held / held.max(initial=1e-9) - 1))
         risks *= (1 + mentions) ** priors.mentions * (1 + referred[profile.skill.name]) ** priors.breadth
-        threats += _worst(victim, rivals, risks)
-        riskiest = np.argsort(-risks, kind="stable")[:1]
-        slots = dict.fromkeys([*riskiest, *np.argsort(-held, kind="stable")[:_CLOSEST]])
+        riskiest = np.argsort(-risks, kind="stable")[:_KEPT]
+        kept = riskiest[risks[riskiest] > 0]
+        worst.append(dict(zip(rivals[kept].tolist(), risks[kept].tolist(), strict=True)))
+        slots = dict.fromkeys([*riskiest[:1], *np.argsort(-held, kind="stable")[:_CLOSEST]])
         closest.append(rivals[list(slots)].tolist())
-    return Survey(neighbours, threats, closest)
+    return Survey(neighbours, worst, closest)
 
 
 def _nearness(vectors: Vectors | None, scored: Sequence[_RivalScores]) -> list[Weights]:
@@ -148,9 +150,3 @@ def _won(profile: Profile, counts: Weights, requests: Weights, rivals: Weights) 
     odds = np.exp((scores - scores.max(axis=1, keepdims=True)) / _NOISE)
     shares = (odds / odds.sum(axis=1, keepdims=True) * (scores > 0))[:, 1:]
     return np.asarray(shares.sum(axis=0) / math.sqrt(max(1, len(requests))), np.float32)
-
-
-def _worst(victim: int, rivals: Numbers, risks: Weights) -> Iterator[Threat]:
-    for slot in np.argsort(-risks, kind="stable")[:_KEPT].tolist():
-        if risks[slot] > 0:
-            yield Threat(victim, int(rivals[slot]), float(risks[slot]))

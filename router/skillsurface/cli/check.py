@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 from skillsurface.audit import check as audit
 from skillsurface.audit import render
-from skillsurface.audit.finding import Finding, counted
+from skillsurface.audit.finding import Finding
 from skillsurface.audit.gate import Baseline, without_personal_roots
 from skillsurface.audit.host_lists import HostList
 from skillsurface.audit.orphans import gold_id
@@ -27,6 +27,7 @@ from skillsurface.tasks import Task, model_written_note, read_suite
 from skillsurface.tasks.examples import file_examples
 from skillsurface.tasks.marks import orphaned
 from skillsurface.tasks.taught import unseen_by
+from skillsurface.wording import counted
 
 _PROMPT_SHOWN = 200
 

@@ -6,12 +6,12 @@ from skillsurface.audit.explain import wording
 from skillsurface.audit.explain.exposure import exposure, seen
 from skillsurface.audit.explain.routed import Routed
 from skillsurface.audit.explain.values import Cause, Explanation, SkillScore, Stage
-from skillsurface.audit.finding import counted
 from skillsurface.audit.words import excerpt, under
 from skillsurface.library import Skill
 from skillsurface.request import COMMAND
 from skillsurface.retrieval.ranking import GeneratedExample
 from skillsurface.router import DEFAULT_TOP
+from skillsurface.wording import counted
 
 _MAX_RIVALS = 3
 _NOTIFICATION = (

@@ -1,8 +1,8 @@
 """Do `check`'s warnings predict real mistakes, and what does `check` cost?
 
-    python ablations/rivals.py router DATA/routing    # against the router's misroutes
-    python ablations/rivals.py model RESULTS          # against a real model's
-    python ablations/rivals.py cost SKILLS            # against a cold `index`
+    python ablations/rivals.py router DATA/routing             # against the router's misroutes
+    python ablations/rivals.py model RESULTS                   # against a real model's
+    python ablations/rivals.py cost DATA/routing --work DIR    # against a cold `index`
 
 RESULTS is ablations/results/ablation.json, or the results.jsonl of `ablate --demo --model ...`.
 Each writes ablations/results/rivals-NAME.json. Pairs are always ranked before any task is read.
@@ -14,17 +14,19 @@ import heapq
 import json
 import math
 import os
-import subprocess
-import sys
+import shutil
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from measured import command, embedding
 from routing_scores import FOUR_SETS
+from routing_sets import scaled_library
+from routing_vectors import fill_vectors
 
 from skillsurface.audit.check import check
 from skillsurface.audit.clashes import is_inline
@@ -32,10 +34,10 @@ from skillsurface.audit.overlaps import rival_pairs
 from skillsurface.audit.rivals import Priors, survey
 from skillsurface.evaluation import route_suite
 from skillsurface.evaluation.statistics import wilson
-from skillsurface.library import Skill, library_of
+from skillsurface.library import Skill, library_of, open_library
 from skillsurface.retrieval.index import IndexCache, load_encoder, terms
 from skillsurface.router import Router
-from skillsurface.settings import Settings
+from skillsurface.settings import Settings, load_settings
 from skillsurface.tasks import read_tasks
 
 RESULTS = Path(__file__).parent / "results"
@@ -162,34 +164,45 @@ def against_model(results: Path) -> dict[str, Any]:
     }
 
 
-def cost(skills: Path) -> dict[str, Any]:
-    """Whole commands, as a user runs them."""
-
-    def seconds(command: str, cache: str) -> tuple[float, dict[str, Any]]:
-        arguments = [sys.executable, "-m", "skillsurface", command, "--skills", str(skills), "--json"]
-        start, environment = time.perf_counter(), os.environ | {"SKILLSURFACE_CACHE": cache}
-        answer = subprocess.run(arguments, env=environment, check=True, capture_output=True).stdout
-        return time.perf_counter() - start, json.loads(answer)
-
-    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
-        (index, indexed), (warm, _), (cold, _) = (
-            seconds("index", first),
-            seconds("check", first),
-            seconds("check", second),
-        )
-    times = {"cold index": index, "check, warm index": warm, "check, cold index": cold}
-    return {"skills": indexed["skills"], "retrieval": indexed["retrieval"]} | {
-        name: {"seconds": round(taken, 1), "ratio": round(taken / index, 2)} for name, taken in times.items()
+def cost(data: Path, work: Path, size: int) -> dict[str, Any]:
+    """Whole commands, as a user runs them. But the vectors are made up, and their cost is a sample's."""
+    root = scaled_library(data, work, size)
+    settings = load_settings(skills=[root], project=None, cache=work / "cache")
+    with tempfile.TemporaryDirectory() as folder:
+        cold = replace(settings, cache=Path(folder))
+        _, words = command("index", "--skills", root, "--encoder", "none", cache=cold.cache)
+        library = open_library(settings)
+        fill_vectors(data, library, settings)
+        for vectors in settings.library_cache.glob("vectors-*"):
+            shutil.copytree(vectors, cold.library_cache / vectors.name)
+        embedded = embedding(library)
+        report, checked = command("check", "--skills", root, cache=cold.cache)
+    return {
+        "skills": report["counts"]["skills"],
+        "retrieval": report["retrieval"],
+        "cold index of words": words,
+        "embedding": embedded,
+        "check, warm index": checked,
+        "ratio to a cold index": {
+            key: round(checked[key] / (words[key] + embedded[key]), 2) for key in ("seconds", "cpu_seconds")
+        },
+        "findings": Counter(found["code"] for found in report["findings"]),
+        "load_average": round(os.getloadavg()[1], 1),
     }
 
 
 if __name__ == "__main__":
-    studies = {"router": against_router, "model": against_model, "cost": cost}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("study", choices=studies)
+    parser.add_argument("study", choices=("router", "model", "cost"))
     parser.add_argument("path", type=Path)
+    parser.add_argument("--work", type=Path, help="for cost: keeps the library and its vectors")
+    parser.add_argument("--size", type=int, default=80_000, help="for cost")
     given = parser.parse_args()
-    text = json.dumps(studies[given.study](given.path), indent=1)
+    if given.study == "cost":
+        results = cost(given.path, given.work or parser.error("cost needs --work"), given.size)
+    else:
+        results = (against_router if given.study == "router" else against_model)(given.path)
+    text = json.dumps(results, indent=1)
     RESULTS.mkdir(exist_ok=True)
     (RESULTS / f"rivals-{given.study}.json").write_text(f"{text}\n", encoding="utf-8")
     print(text)

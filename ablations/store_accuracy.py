@@ -20,7 +20,11 @@ def main() -> None:
     dataset = prepare(given.data, given.work, "nvidia", distractors=True)
     tasks = [task for task in dataset.tasks if task.gold]
     local = dataset.router()
-    with Database() as database, recorded(given.out, database) as results, contextlib.ExitStack() as stack:
+    with (
+        Database(given.server) as database,
+        recorded(given.out, database) as results,
+        contextlib.ExitStack() as stack,
+    ):
         settings = replace(local.settings, store=database.url)
         results["skills"] = push(local.library, settings).version.size
         routers = {"folder": local}

@@ -183,7 +183,7 @@ def main() -> None:
     given = parser.parse_args()
     root = scaled_library(given.data, given.work, given.size)
     tasks = [task.prompt for task in read_set_tasks(given.data, "nvidia")]
-    with Database() as database, recorded(given.out, database) as results:
+    with Database(given.server) as database, recorded(given.out, database) as results:
         settings = load_settings(skills=[root], project=None, cache=given.work / "cache", store=database.url)
         results.update(run(open_library(settings), settings, database, tasks, given.pause))
     raise SystemExit(bool(results["failed"] or results["feedback"]["lost"]))

@@ -27,15 +27,19 @@ _STARTED = time.perf_counter()
 
 
 class Database:
-    """A server with PostgreSQL's default settings, which is deleted afterwards."""
+    """A server with PostgreSQL's default settings, which is deleted afterwards unless its folder is given."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder = folder or Path(tempfile.mkdtemp(prefix="skillsurface-store-"))
+        self._is_kept = folder is not None
 
     def __enter__(self) -> "Database":
-        self._folder = Path(tempfile.mkdtemp(prefix="skillsurface-store-"))
         self.url = self.control("start")
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.control("stop")
+        if not self._is_kept:
+            self.control("stop")
 
     def control(self, action: str) -> str:
         command: list[str | Path] = [HERE.parent / ".ci" / "postgres", action, self._folder]
@@ -43,9 +47,15 @@ class Database:
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         with psycopg.connect(
-            self.url, connect_timeout=30, options=f"-c statement_timeout={STEP_SECONDS}s"
+            self.url, autocommit=True, connect_timeout=30, options=f"-c statement_timeout={STEP_SECONDS}s"
         ) as connection:
-            return connection.execute(query).fetchall()
+            cursor = connection.execute(query)
+            return cursor.fetchall() if cursor.description else []
+
+    def settle(self) -> None:
+        """Do now what the server would otherwise do during the next measurement."""
+        self.rows("VACUUM ANALYZE")
+        self.rows("CHECKPOINT")
 
     def hnsw_scans(self) -> int:
         """A connection reports its own when it closes, or after a while."""
@@ -103,6 +113,7 @@ def arguments(description: str, results: str) -> argparse.ArgumentParser:
     parser.add_argument("data", type=Path, help="a folder of routing sets")
     parser.add_argument("--work", type=Path, required=True, help="keeps the library and its local index")
     parser.add_argument("--out", type=Path, default=HERE / "results" / results)
+    parser.add_argument("--server", type=Path, help="a folder for .ci/postgres, whose server is left running")
     return parser
 
 

@@ -1,4 +1,4 @@
-"""What a large catalogue costs: pushes, a replica's start beside embedding, memory, and CPU for a request.
+"""What a large catalogue costs: its first push, and a replica's start, memory and CPU for a request.
 
     python ablations/store_scale.py DATA --work DIR [--size 80000]
 
@@ -8,46 +8,17 @@ The library's vectors are made first if `--work` lacks them, which is not part o
 import contextlib
 import random
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from statistics import fmean, median
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
-from routing_sets import read_set_tasks, scaled_library
-from routing_vectors import default_encoder, fill_vectors
+from measured import embedding
+from routing_sets import read_set_tasks
+from store_push import Pusher, edit, prepared
 from store_rig import SEARCHES, Database, ReplicaServer, arguments, cpu_seconds, recorded, seconds_until
 
-from skillsurface.library import Library, open_library
-from skillsurface.retrieval.index import Corpus, DenseIndex, SegmentStore
-from skillsurface.settings import Settings, load_settings
-from skillsurface.store.publish import push
-
-T = TypeVar("T")
-SAMPLE = 500
 REQUESTS = 200
-
-
-def timed(work: Callable[[], T], database: Database) -> tuple[T, dict[str, float]]:
-    def clocks() -> tuple[float, float]:
-        return time.perf_counter(), time.process_time() + database.cpu_seconds()
-
-    before, result, after = clocks(), work(), clocks()
-    return result, {"seconds": round(after[0] - before[0], 2), "cpu_seconds": round(after[1] - before[1], 2)}
-
-
-def embedding(library: Library, database: Database) -> dict[str, float]:
-    """A random sample, embedded as `index` does it, on every core, and scaled to the whole library."""
-    sample = random.Random(0).sample(library.skills, min(SAMPLE, len(library.skills)))
-    corpus = Corpus(replace(library, skills=tuple(sample)))
-    _, cost = timed(DenseIndex(corpus, SegmentStore(None), default_encoder()).complete, database)
-    scale = len(library.skills) / len(sample)
-    return {"sample": len(sample)} | {key: round(value * scale, 1) for key, value in cost.items()}
-
-
-def pushed(library: Library, settings: Settings, database: Database) -> dict[str, Any]:
-    outcome, cost = timed(lambda: push(library, settings), database)
-    return cost | {"embedded": outcome.embedded, "kb_sent": round(outcome.bytes_sent / 1e3, 1)}
 
 
 def serving(replica: ReplicaServer, database: Database, path: str, tasks: Sequence[str]) -> dict[str, float]:
@@ -82,30 +53,13 @@ def database_megabytes(database: Database) -> dict[str, float]:
     }
 
 
-def main() -> None:
-    parser = arguments(__doc__, "store-scale.json")
-    parser.add_argument("--size", type=int, default=80_000)
-    given = parser.parse_args()
-    root = scaled_library(given.data, given.work, given.size)
-    settings = load_settings(skills=[root], project=None, cache=given.work / "cache")
-    library = open_library(settings)
-    fill_vectors(given.data, library, settings)
-    tasks = random.Random(0).sample(
-        [task.prompt for task in read_set_tasks(given.data, "nvidia")], 2 * REQUESTS
-    )
-
-    with Database() as database, recorded(given.out, database) as results, contextlib.ExitStack() as stack:
-        settings = replace(settings, store=database.url)
-        results["skills"] = len(library.skills)
-        results["first_push"] = pushed(replace(library, skills=library.skills[:-1]), settings, database)
-        results["database_mb"] = database_megabytes(database)
-        results["embedding"] = embedding(library, database)
-        replicas, firsts = {}, []
+def with_replicas(today: Pusher, tasks: Sequence[str], results: dict[str, Any]) -> None:
+    database, replicas, firsts = today.database, [], []
+    with contextlib.ExitStack() as stack:
         for search in SEARCHES:
             before = database.cpu_seconds()
-            replica = replicas[search] = stack.enter_context(
-                contextlib.closing(ReplicaServer(database.url, search))
-            )
+            replica = stack.enter_context(contextlib.closing(ReplicaServer(database.url, search)))
+            replicas.append(replica)
             ready_cpu = cpu_seconds(replica.process) + database.cpu_seconds() - before
             results[search] = {
                 "ready_seconds": round(replica.ready_seconds, 2),
@@ -120,12 +74,33 @@ def main() -> None:
             )
         results["same_first_pick"] = fmean(a == b for a, b in zip(*firsts, strict=True))
         results["hnsw_scans"] = database.hnsw_scans()
-        results["push_of_one_skill"] = pushed(library, settings, database)
+        edit(today.settings.skills[-1])
+        pushed = results["push_of_one_skill"] = today.push()
         results["seconds_to_follow"] = seconds_until(
             lambda: all(
-                each.ask("/readyz")["library_version"] == library.version for each in replicas.values()
+                each.ask("/readyz")["library_version"] == pushed["library_version"] for each in replicas
             )
         )
+
+
+def main() -> None:
+    parser = arguments(__doc__, "store-scale.json")
+    parser.add_argument("--size", type=int, default=80_000)
+    given = parser.parse_args()
+    library, settings = prepared(given.data, given.work, given.size)
+    for remembered in settings.library_cache.glob("rows-*"):  # or a second run's first push would be quicker
+        remembered.unlink()
+    tasks = random.Random(0).sample(
+        [task.prompt for task in read_set_tasks(given.data, "nvidia")], 2 * REQUESTS
+    )
+
+    with Database(given.server) as database, recorded(given.out, database) as results:
+        today = Pusher(settings, database)
+        results["skills"] = len(library.skills)
+        results["first_push"] = today.push()
+        results["database_mb"] = database_megabytes(database)
+        results["embedding"] = embedding(library)
+        with_replicas(today, tasks, results)
 
 
 if __name__ == "__main__":

@@ -43,17 +43,12 @@ class CallChecker:
         """`built_in` are the agent's other skills. With None there is no agent, and they might be any."""
         self._library, self._built_in = library, built_in
         self._hint = cache(library.did_you_mean)
-        # An agent also knows a skill by its declared name, and a plugin's without the prefix.
-        self._aliases: dict[str, list[Skill]] = {}
-        for skill in () if built_in is None else library.skills:
-            for alias in {str(skill.extra.get("name", "")), skill.name.partition(":")[2]}:
-                self._aliases.setdefault(alias, []).append(skill)
 
     def findings(self, skill: Skill, text: str) -> Iterator[Finding]:
         built_in, plugin = self._built_in, skill.name.rpartition(":")[0]
         for name, (line, is_certain) in _calls(text).items():
             spellings = (f"{plugin}:{name}", name, name.rpartition(":")[2] if built_in is None else name)
-            aliased = self._aliases.get(name, []) if is_certain else []
+            aliased = self._library.aliased(name) if is_certain and built_in is not None else []
             called = next(filter(None, map(self._library.candidates, spellings)), aliased)
             details = {"topic": name, "line": line, "evidence": {"calls": name}}
             if called and skill not in called and all(other.manual_only for other in called):

@@ -135,11 +135,8 @@ class _Reader:
         self._library = library
         self._seen: set[str] = set()
         self._by_folder: dict[str, list[Skill]] = defaultdict(list)
-        self._by_alias: dict[str, list[Skill]] = defaultdict(list)
         for skill in library.skills:
             self._by_folder[os.path.basename(skill.directory)].append(skill)
-            for alias in {skill.extra.get("name", ""), skill.name.partition(":")[2]} - {""}:
-                self._by_alias[alias].append(skill)
         self._find = cache(self._skill)
 
     def turns(self, conversation: Conversation) -> Iterator[SkillTurn]:
@@ -173,7 +170,7 @@ class _Reader:
         if not _is_file(reference):
             if named := self._library.candidates(reference):
                 return named[0]
-            aliased = self._by_alias.get(reference, [])
+            aliased = self._library.aliased(reference)
             return aliased[0] if len(aliased) == 1 else None
         # A path may be relative, or lie in an earlier version of a plugin.
         parts = _parts(reference)

@@ -79,6 +79,10 @@ class Library:
         namesakes = self._by_name.get(reference.casefold(), [])
         return [skill for skill in namesakes if skill.name == reference] or namesakes
 
+    def aliased(self, name: str) -> Sequence[Skill]:
+        """An agent also knows a skill by its declared name, and a plugin's without the prefix."""
+        return self._by_alias.get(name, [])
+
     def ids_of(self, references: Iterable[str]) -> frozenset[str]:
         """Without the unknown and the ambiguous, as the library may have changed since they were noted."""
         return frozenset(found[0].id for found in map(self.candidates, references) if len(found) == 1)
@@ -144,6 +148,14 @@ class Library:
     @cached_property
     def _by_path(self) -> dict[str, Skill]:
         return {skill.path: skill for skill in self.skills}
+
+    @cached_property
+    def _by_alias(self) -> dict[str, list[Skill]]:
+        index: dict[str, list[Skill]] = {}
+        for skill in self.skills:
+            for alias in {skill.extra.get("name", ""), skill.name.partition(":")[2]} - {""}:
+                index.setdefault(alias, []).append(skill)
+        return index
 
     @cached_property
     def _by_folder(self) -> dict[str, list[Skill]]:

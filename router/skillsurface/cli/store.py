@@ -8,7 +8,7 @@ from typer import Argument, Option
 from skillsurface.cli import options
 from skillsurface.cli.output import print_json, print_table, progress, tell_skipped
 from skillsurface.library import open_library
-from skillsurface.library.folders import collector_paused
+from skillsurface.library.folder_cache import collector_paused
 from skillsurface.settings import load_settings
 from skillsurface.tasks import verdicts
 

@@ -1,12 +1,13 @@
 """Remember what was read from each folder, and tell by its files' timestamps whether that still holds."""
 
 import contextlib
+import gc
 import marshal
 import os
 import sys
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -50,7 +51,7 @@ class FolderCache(Generic[T]):
 
 def read_entries(path: Path) -> dict[str, Any]:
     """Empty if the file is missing or damaged."""
-    with contextlib.suppress(OSError, ValueError, EOFError, TypeError):
+    with contextlib.suppress(OSError, ValueError, EOFError, TypeError), collector_paused():
         data = memoryview(path.read_bytes())
         if zlib.crc32(data[4:]).to_bytes(4) == data[:4]:
             return dict(marshal.loads(data[4:]))
@@ -74,3 +75,15 @@ def fingerprint(directory: str, paths: Sequence[str], settled: int | None = None
             return None
         states.append((state.st_mtime_ns, state.st_ctime_ns, state.st_size))
     return hash(tuple(states))
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """Loading makes many objects and no cycles, so the collector's passes over them are wasted."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

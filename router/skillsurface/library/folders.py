@@ -1,7 +1,5 @@
 """Roots -> Library: shadowing, ids, and reloading."""
 
-import contextlib
-import gc
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -12,6 +10,7 @@ from skillsurface.errors import InputError
 from skillsurface.hosts import Host, Root, open_host
 from skillsurface.library import agent_files
 from skillsurface.library.discovery import Walk
+from skillsurface.library.folder_cache import collector_paused
 from skillsurface.library.library import Library, shared_names
 from skillsurface.library.parse_cache import CacheEntry, ParseCache
 from skillsurface.library.skill import Diagnostic, Skill, one_line
@@ -67,8 +66,7 @@ class FolderLoader:
     def __init__(self, roots: Sequence[Path], cache: Path | None = None, *, live: bool = False) -> None:
         self._roots = roots
         self._live = live
-        with collector_paused():
-            self._parsed = ParseCache(cache)
+        self._parsed = ParseCache(cache)
         self._last_good: dict[str, tuple[Any, ...]] = {}
         self._source: FolderSource | None = None
 
@@ -206,15 +204,3 @@ class _Found:
         self.shadowed.append(skill)
         message = f"{skill.name!r} is shadowed by {winner}. Rename one to use both."
         self.diagnostics.append(Diagnostic("warning", "shadowed", skill.path, message))
-
-
-@contextlib.contextmanager
-def collector_paused() -> Iterator[None]:
-    """Loading makes many objects and no cycles, so the collector's passes over them are wasted."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

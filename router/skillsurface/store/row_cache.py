@@ -5,7 +5,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from skillsurface.library import Library, Skill, parse_cache
+from skillsurface.library import RESOURCE_FOLDERS, Library, Skill, parse_cache
 from skillsurface.library.folder_cache import FolderCache, fingerprint, settled_before
 from skillsurface.store.folders import list_folder, read_files
 from skillsurface.store.skills import FIELDS, Harmful, Row
@@ -13,9 +13,9 @@ from skillsurface.store.skills import FIELDS, Harmful, Row
 FORMAT = 2
 """Raise this when the same folder would give another row."""
 
-# The loader's fingerprint vouches for these, which are most of a row.
-_FROM_FILES = ("path", "description", "when_to_use", "scripts", "templates", "references", "assets", "extra")
-_other_fields = attrgetter(*(name for name in FIELDS if name not in _FROM_FILES))
+# An entry's id and the loader's fingerprint vouch for these, which are most of a row.
+_IMPLIED = ("id", "path", "name", "description", "digest", "when_to_use", "extra", *RESOURCE_FOLDERS)
+_other_fields = attrgetter(*(name for name in FIELDS if name not in _IMPLIED))
 
 _Stamp = tuple[Any, ...]
 _Entry = tuple[_Stamp, tuple[str, ...], int]
@@ -59,4 +59,4 @@ class RowCache(FolderCache[_Entry]):
         if loaded is None or others is None:
             return None
         hurts = self._hurts.get(skill.qualified) if self._hurts else None
-        return loaded, others, _other_fields(skill), hurts
+        return loaded, others, hurts, *_other_fields(skill)

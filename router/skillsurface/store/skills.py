@@ -10,16 +10,15 @@ from typing import NamedTuple
 
 from psycopg.rows import TupleRow
 
-from skillsurface.library import Diagnostic, Skill
+from skillsurface.library import RESOURCE_FOLDERS, Diagnostic, Skill
 from skillsurface.store import blobs
 from skillsurface.store.database import Connection, batches
 from skillsurface.store.folders import Files
 
 _BATCH = 10_000
-_LISTS = ("scripts", "templates", "references", "assets")
 FIELDS = (
     *("id", "path", "folder", "name", "description", "digest", "kind", "autoload", "when_to_use"),
-    *("manual_only", *_LISTS, "extra", "pinned", "hidden"),
+    *("manual_only", *RESOURCE_FOLDERS, "extra", "pinned", "hidden"),
 )
 
 Harmful = Mapping[str, Collection[str]]
@@ -115,7 +114,7 @@ def select(connection: Connection, columns: str, keys: list[int]) -> list[TupleR
 def _stored(record: str) -> Stored:
     fields = json.loads(record)
     hurts = tuple(fields.pop("hurts", ()))
-    return Stored(Skill(**fields | {name: tuple(fields[name]) for name in _LISTS}), hurts)
+    return Stored(Skill(**fields | {name: tuple(fields[name]) for name in RESOURCE_FOLDERS}), hurts)
 
 
 def _dump(value: object) -> str:

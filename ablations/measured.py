@@ -18,14 +18,19 @@ from skillsurface.retrieval.index import Corpus, DenseIndex, SegmentStore
 SAMPLE = 500
 
 
-def command(*arguments: object, cache: Path, checkout: Path | None = None) -> tuple[Any, dict[str, float]]:
-    """Its JSON and its cost, from launch to exit. Linux counts the caller's own peak in `peak_mb`."""
+def command(
+    *arguments: object, cache: Path, checkout: Path | None = None, first: str = ""
+) -> tuple[dict[str, Any], dict[str, float]]:
+    """Its JSON and its cost, from launch to exit. Linux counts the caller's own peak in `peak_mb`.
+
+    `first` is Python to run in its process. It may print lines of JSON too.
+    """
     variables = os.environ | {"SKILLSURFACE_CACHE": str(cache), "SKILLSURFACE_DATA": str(cache / "data")}
     variables.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled already
     variables.setdefault("PYTHONPYCACHEPREFIX", str(cache / "bytecode"))
     if checkout:
         variables["PYTHONPATH"] = str((checkout / "router").resolve(strict=True))
-    line = [sys.executable, "-m", "skillsurface", *map(str, arguments), "--json"]
+    line = [sys.executable, "-c", f"{first}\nimport skillsurface.__main__", *map(str, arguments), "--json"]
     started = time.perf_counter()
     with subprocess.Popen(line, env=variables, stdout=subprocess.PIPE) as process:
         answer = process.stdout.read() if process.stdout else b""
@@ -37,7 +42,7 @@ def command(*arguments: object, cache: Path, checkout: Path | None = None) -> tu
     }
     if status:
         raise SystemExit(f"`{arguments[0]}` failed.")
-    return json.loads(answer), cost
+    return {key: value for row in answer.splitlines() for key, value in json.loads(row).items()}, cost
 
 
 def embedding(library: Library) -> dict[str, float]:

@@ -24,6 +24,17 @@ from skillsurface.textfiles import write_text
 
 RELEASED_VECTORS = f"vectors-v2-{hashlib.sha256(DEFAULT_ENCODER.encode()).hexdigest()[:12]}"
 """Where version 0.1 caches them."""
+TIME_PUBLISHING = """
+import json, time
+from skillsurface.store import publish
+
+def timed(*arguments, push=publish.push, **options):
+    started, result = time.process_time(), push(*arguments, **options)
+    print(json.dumps({"publishing": time.process_time() - started}))
+    return result
+
+publish.push = timed
+"""
 
 
 @dataclass(frozen=True)
@@ -35,7 +46,7 @@ class Pusher:
     checkout: Path | None = None
 
     def push(self) -> dict[str, Any]:
-        """`cpu_seconds` are those of the whole command and of the database."""
+        """CPU includes the database's. Publishing is what follows Python's start and the library's load."""
         settings, before = self.settings, self.database.cpu_seconds()
         say(f"Pushing to {settings.catalogue}")
         answer, cost = command(
@@ -43,11 +54,13 @@ class Pusher:
             *(f"--skills={root}" for root in settings.skills),
             cache=settings.cache,
             checkout=self.checkout,
+            first=TIME_PUBLISHING,
         )
         database = self.database.cpu_seconds() - before
         return {
             "seconds": cost["seconds"],
             "cpu_seconds": round(cost["cpu_seconds"] + database, 2),
+            "publishing_cpu_seconds": round(answer["publishing"] + database, 2),
             "database_cpu_seconds": round(database, 2),
             "kb_sent": round(answer["bytes_sent"] / 1e3, 1),
             **{key: answer[key] for key in ("changed", "embedded", "library_version")},
@@ -92,8 +105,10 @@ def main() -> None:
         for _ in range(given.rounds):
             edit(settings.skills[-1])
             rounds.append({name: pusher.push() for name, pusher in pushers.items()})
-        today, release = (sum(each[name]["cpu_seconds"] for each in rounds) for name in pushers)
-        results.update(skills=len(library.skills), rounds=rounds, cpu_ratio=round(today / release, 3))
+        results.update(skills=len(library.skills), rounds=rounds, ratios={})
+        for key in ("cpu_seconds", "publishing_cpu_seconds"):
+            today, release = (sum(each[name][key] for each in rounds) for name in pushers)
+            results["ratios"][key] = round(today / release, 3)
 
 
 if __name__ == "__main__":

@@ -98,6 +98,7 @@ def main() -> None:
         today = Pusher(settings, database)
         results["skills"] = len(library.skills)
         results["first_push"] = today.push()
+        database.settle()
         results["database_mb"] = database_megabytes(database)
         results["embedding"] = embedding(library)
         with_replicas(today, tasks, results)

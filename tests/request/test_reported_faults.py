@@ -23,10 +23,7 @@ with tarfile.open(ARCHIVE) as archive:
     }
 MISSES = {
     **{f"other-language/{code}": "needs the multilingual encoder" for code in ("es", "de", "zh", "ja")},
-    **{
-        f"everyday-word/{case}": "a skill's word has an everyday meaning"
-        for case in ("commit", "in-code-task")
-    },
+    "everyday-word/in-code-task": "a skill's word has an everyday meaning",
 }
 
 

@@ -17,14 +17,16 @@ from skillsurface.retrieval.index.encoders import Encoder, Vector, unit
 from skillsurface.retrieval.index.quantisation import Codes
 from skillsurface.retrieval.index.segments import Segment, SegmentStore
 
-FORMAT = 3
+FORMAT = 4
 """Raise this when any document would get other vectors, as it would from another revision of a model."""
 OLDEST_COMPARABLE = 2
 """From this format on, vectors lie in today's space. A catalogue that holds them can still be served."""
 _CHECKPOINT = 256
 _SEGMENT_ROWS = 20_000
 _MAX_SMALL_SEGMENTS = 12
-_MAX_SENTENCES = 8
+_SHORT_SUMMARY, _MAX_SUMMARY = 200, 400
+"""Characters. Later ones add time and no accuracy, since the word index has them."""
+_NAME_WEIGHT = 0.5
 
 
 class Vectors(Protocol):
@@ -45,12 +47,12 @@ class Vectors(Protocol):
 
 
 def embed(document: Document, encoder: Encoder) -> Codes:
-    """The sum of three views, so that neither a long description nor one sentence of it drowns the rest."""
-    name = document.spaced_name
-    views = [encoder.encode(f"{name}: {document.summary}"), encoder.encode(name)]
-    if sentences := [encoder.encode(claim) for claim in document.claims[:_MAX_SENTENCES]]:
-        views.append(unit(np.sum(sentences, axis=0)))
-    return quantisation.quantise(unit(np.sum(views, axis=0)))
+    """One pass, and a second over the name alone where a long description would drown it."""
+    name, summary = document.spaced_name, document.summary
+    vector = encoder.encode(f"{name}: {summary[:_MAX_SUMMARY]}")
+    if len(summary) > _SHORT_SUMMARY:
+        vector = unit(vector + _NAME_WEIGHT * encoder.encode(name))
+    return quantisation.quantise(vector)
 
 
 def save_vectors(segments: SegmentStore, digests: Sequence[str], vectors: Codes) -> Segment:

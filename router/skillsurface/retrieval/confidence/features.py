@@ -47,6 +47,7 @@ def _by_words(index: Index, candidates: Candidates, count: int) -> dict[str, Sco
     answered = np.maximum.accumulate(np.vstack([np.zeros(len(weights)), parts[:-1]]))
     in_description = described @ weights
     emphasis = query.emphasis / (query.emphasis.sum() or 1)
+    coverage = candidates.matches[:count] @ emphasis
     lengths = np.array([len(sequence) for sequence in sequences])
     return {
         "described words": in_description,
@@ -55,9 +56,9 @@ def _by_words(index: Index, candidates: Candidates, count: int) -> dict[str, Sco
         "described count": np.log1p(described @ query.strengths),
         "best described word": (described * parts).max(axis=1, initial=0),
         "best word": parts.max(axis=1, initial=0),
-        "coverage": candidates.matches[:count] @ emphasis,
+        "coverage": coverage,
         "unanswered words": (parts - answered).clip(min=0).sum(axis=1),
-        "rivals' coverage": float((candidates.matches[:count] @ emphasis).mean()),
+        "rivals' coverage": float(coverage.mean()),
         "description length": np.log1p(heads),
         "body length": np.log1p(lengths - heads),
     }

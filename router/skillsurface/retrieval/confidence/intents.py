@@ -86,6 +86,9 @@ class Intents:
             found |= {"intent served": served, "best intent served": float(served.max())}
         return found
 
+    def knows_any(self, terms: Sequence[str]) -> bool:
+        return len(tf_idf(Counter(map(term_key, terms)), self._keys, self._idf)[0]) > 0
+
     def _read_skill(self, skill: Skill) -> Scores:
         return self._predict("intent", *tf_idf(grams(about(skill)), self._keys, self._idf), None)[:-1]
 

@@ -42,7 +42,9 @@ class ConfidenceReranker:
         skills = [self.index.corpus.skills[number] for number in candidates.numbers[:DEPTH]]
         features = match_features(self.index, candidates) | intents.features(query.subject, skills, vectors)
         confidence = np.zeros(len(candidates.numbers))
-        confidence[:DEPTH] = predict(arrays, variant, features)
+        # Without an encoder, words that nothing knows are no evidence, however much they look like an order.
+        if variant != "words" or candidates.scores.any() or intents.knows_any(query.terms):
+            confidence[:DEPTH] = predict(arrays, variant, features)
         if candidates.disclaimed:  # too rare to fit, and the author has said so
             confidence[np.isin(candidates.numbers, candidates.disclaimed)] = 0
         scores = candidates.scores + self.config.final_weights["confidence"] * confidence

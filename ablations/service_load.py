@@ -35,7 +35,7 @@ from skillsurface.library import open_library
 from skillsurface.router import Router
 from skillsurface.settings import Settings, demo_path, load_settings
 from skillsurface.tasks import FeedbackLog
-from skillsurface.tasks.examples import FEEDBACK_FILE
+from skillsurface.tasks.feedback import FEEDBACK_FILE
 
 SETS = ("nvidia", "uipath", "triggers", "metatool")
 ROUNDS = 5

@@ -13,7 +13,6 @@ from skillsurface.request import checked_task
 from skillsurface.retrieval.ranking import Example, GeneratedExample
 from skillsurface.settings import Settings
 from skillsurface.tasks import marks, read_tasks, resolve_gold
-from skillsurface.tasks.feedback import FEEDBACK_FILE as FEEDBACK_FILE
 from skillsurface.textfiles import replacing
 
 _CACHED_FROM_BYTES = 200_000

@@ -35,8 +35,8 @@ def draw_accuracy(axes: Any, accuracy: dict[str, Any]) -> None:
 def draw_speed(axes: Any, speed: dict[str, Any]) -> None:
     times = {int(size): row["short_ms"] for size, row in speed.items()}
     for row in times.values():
-        row["encoder + bm25s + faiss, bare"] = row["encoder"] + row["bm25s"] + row["faiss"]
-    for name in ("skillsurface", "semantic-router", "encoder + bm25s + faiss, bare"):
+        row["encoder + bm25s, bare"] = row["encoder"] + row["bm25s"]
+    for name in ("skillsurface", "semantic-router", "encoder + bm25s, bare"):
         points = {size: row[name] for size, row in times.items() if name in row}
         axes.semilogx(
             list(points), list(points.values()), "o-", color=COLOURS.get(name, "#555555"), label=name

@@ -17,10 +17,10 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import faiss
+import measured
 import numpy as np
 import onnxruntime
-from routing_peers import Rank, with_bm25s, with_semantic_router
+from routing_peers import Rank, summary, with_bm25s, with_semantic_router
 from routing_scores import save
 from routing_sets import Text, read_set_tasks, scaled_library, scaled_skills
 from routing_vectors import fill_vectors
@@ -35,6 +35,8 @@ from skillsurface.settings import DEFAULT_ENCODER
 SCRIPTS = Path(sys.executable).parent
 TASK = "profile a slow training job on two GPUs"
 EDIT = "Tunes a harpsichord to meantone temperament."
+INDEXED_SIZE = 3_400
+"""A whole `index` is run at this size alone, since it is the slow part."""
 PEER_LIMIT = 8_000
 """skillgrep and semantic-router are run up to this size."""
 
@@ -65,22 +67,31 @@ def command(*words: str | Path, cache: Path) -> str:
     return done.stdout.decode()
 
 
-def bare_parts(size: int, bm25: Rank) -> dict[str, Callable[[str], object]]:
-    """What any hybrid router must do: an encoder pass with default threads, a bm25s query, a faiss search."""
+def bare_encoder() -> Callable[[str], object]:
+    """One pass on one thread. With bm25s on the full text, it is what any hybrid router must do."""
     model, vocabulary = fetch(DEFAULT_ENCODER, ONNX_FILES)
-    session, tokenizer = onnxruntime.InferenceSession(model), Tokenizer.from_file(str(vocabulary))
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session, tokenizer = onnxruntime.InferenceSession(model, options), Tokenizer.from_file(str(vocabulary))
     tokenizer.no_padding()
     tokenizer.enable_truncation(256)
 
-    def encoder(task: str) -> object:
-        ids = np.array([tokenizer.encode(task).ids])
+    def encoder(text: str) -> object:
+        ids = np.array([tokenizer.encode(text).ids])
         return session.run(None, {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0})
 
-    vectors = np.random.default_rng(0).standard_normal((size, 384), np.float32)
-    index = faiss.IndexScalarQuantizer(384, faiss.ScalarQuantizer.QT_8bit, faiss.METRIC_INNER_PRODUCT)
-    index.train(vectors)
-    index.add(vectors)
-    return {"encoder": encoder, "bm25s": bm25, "faiss": lambda _: index.search(vectors[:1], 50)}
+    return encoder
+
+
+def whole_index(root: Path, skills: Sequence[Text]) -> dict[str, float]:
+    """CPU seconds: of the command with no cache, and of the bare parts over the same skills."""
+    with tempfile.TemporaryDirectory() as scratch:
+        _, cost = measured.command("index", "--skills", root, cache=Path(scratch))
+    encoder, start = bare_encoder(), time.process_time()
+    for skill in skills:
+        encoder(summary(skill))
+    with_bm25s(skills)
+    return {"index_cpu_s": cost["cpu_seconds"], "bare_index_cpu_s": time.process_time() - start}
 
 
 def cold_and_edited(root: Path) -> dict[str, float]:
@@ -152,12 +163,14 @@ def measure(data: Path, work: Path, size: int, cache: Path) -> dict[str, Any]:
 
     built: list[Rank] = []
     figures: dict[str, Any] = {"bm25s_index_s": seconds(lambda: built.append(with_bm25s(skills)))}
-    calls = {"skillsurface": router.route, **bare_parts(size, built[0])}
+    calls = {"skillsurface": router.route, "encoder": bare_encoder(), "bm25s": built[0]}
     if size <= PEER_LIMIT:
         calls["semantic-router"] = with_semantic_router(skills, timed=True)
     figures |= {"short_ms": medians(calls, short), "long_ms": medians(calls, long)}
     figures["paste_ms"] = medians({"": router.route}, [pasted_log(seed) for seed in range(10)])[""]
     figures |= warm_processes(root, cache, size) | cold_and_edited(root)
+    if size == INDEXED_SIZE:
+        figures |= whole_index(root, skills)
     figures["serving_mb"] = serving_megabytes(root, cache, short + long)
     return figures | {"ratios": ratios(figures)}
 
@@ -166,13 +179,13 @@ def ratios(figures: Mapping[str, Any]) -> dict[str, float]:
     found = {}
     for length in ("short", "long"):
         times = figures[f"{length}_ms"]
-        found[f"{length} route / bare parts"] = times["skillsurface"] / (
-            times["encoder"] + times["bm25s"] + times["faiss"]
-        )
+        found[f"{length} route / bare parts"] = times["skillsurface"] / (times["encoder"] + times["bm25s"])
         if "semantic-router" in times:
             found[f"{length} route / semantic-router"] = times["skillsurface"] / times["semantic-router"]
     if "skillgrep_process_s" in figures:
         found["process / skillgrep"] = figures["process_s"] / figures["skillgrep_process_s"]
+    if "index_cpu_s" in figures:
+        found["index / bare parts"] = figures["index_cpu_s"] / figures["bare_index_cpu_s"]
     return found | {
         "cold / bm25s index": figures["cold_s"] / figures["bm25s_index_s"],
         "edited / cold": figures["edited_s"] / figures["cold_s"],

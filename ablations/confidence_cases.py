@@ -20,7 +20,7 @@ from skillsurface.library import Library, Skill, library_of, load_library
 from skillsurface.library.memory import library_from
 from skillsurface.request import Mask, read_request
 from skillsurface.retrieval.confidence.features import DEPTH, match_features
-from skillsurface.retrieval.config import DEFAULT_CONFIG
+from skillsurface.retrieval.config import DEFAULT_CONFIG, CoverageConfig
 from skillsurface.retrieval.index import Encoder, IndexCache, Scores, Vector
 from skillsurface.retrieval.rerank import LexicalReranker
 from skillsurface.retrieval.retriever import Retriever
@@ -193,7 +193,8 @@ def _route(
     name: str, library: Library, cache: IndexCache, groups: Mapping[str, Sequence[Message]]
 ) -> Iterator[Case]:
     index = cache.open(library)
-    retriever = Retriever(index, rerankers=[LexicalReranker(index, DEFAULT_CONFIG)])
+    config = replace(DEFAULT_CONFIG, coverage=CoverageConfig(depth=1))  # a brief is reordered once judged
+    retriever = Retriever(index, config=config, rerankers=[LexicalReranker(index, config)])
     retriever.complete()
     present = {skill.name for skill in library.skills}
     for kind, messages in groups.items():

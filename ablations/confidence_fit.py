@@ -141,8 +141,9 @@ def figures(judged: Sequence[Judged], least: float = Settings.list_confidence) -
         seen["inline_precision"] += inlined.tolist()
         if case.message.unsure:
             continue
-        gaps[min(9, int(confidence[0] * 10))] += confidence[0] - right[0]
-        hits = {"hit1": right[0], "found": right[picks].any(), "inline": inlined.any()}
+        first = picks.argmax()  # the first pick is ranked first
+        gaps[min(9, int(confidence[first] * 10))] += confidence[first] - right[first]
+        hits = {"hit1": right[first], "found": right[picks].any(), "inline": inlined.any()}
         for key, value in (hits if case.needs_skill else {"fires": picks.any()}).items():
             seen[key].append(float(value))
     calibration = float(np.abs(gaps).sum() / sum(not case.message.unsure for case, _, _ in judged))

@@ -1,12 +1,16 @@
 """Confidence, and the selection that is made from it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillsurface import Router, SkillSurfaceError
-from skillsurface.retrieval.config import SelectionConfig
+from skillsurface.retrieval.config import DEFAULT_CONFIG, SelectionConfig
+from skillsurface.retrieval.rerank import LexicalReranker
+from skillsurface.retrieval.retriever import Retriever
 from skillsurface.retrieval.selection import chance_of_any, decide
 from skillsurface.settings import DEFAULT_ENCODER
 
@@ -99,3 +103,15 @@ def test_a_skill_is_not_selected_for_what_it_disclaims(disclaimer):
     router = Router.from_skills([{"name": "audio-trim", "description": f"Trims recordings. {disclaimer}"}])
     assert router.route("trim this recording").selected == ("audio-trim",)
     assert router.route("shrink these video files").ranked[0].confidence == 0
+
+
+def test_a_pick_outranks_an_unlikely_skill_with_a_better_score():
+    class SureOfTheThird:
+        def rerank(self, candidates):
+            return replace(candidates, confidence=np.array([0.02, 0.01, 0.9, 0, 0]))
+
+    index, message = coder(encoder="none").retriever.index, "commit the fix for this Docker bug"
+    unjudged = Retriever(index, rerankers=[LexicalReranker(index, DEFAULT_CONFIG)])
+    third = unjudged.rank(message, 3).ranked[2].id
+    judged = Retriever(index, rerankers=[LexicalReranker(index, DEFAULT_CONFIG), SureOfTheThird()])
+    assert judged.rank(message, 1).selected == (third,)

@@ -14,7 +14,7 @@ VERBS = frozenset(
     write""".split()  # noqa: SIM905
 )
 _MAX_LENGTH = 1_500
-"""A longer message is a brief, whose steps serve one end."""
+"""A longer message is read only as a brief, whose steps serve one end."""
 
 _ITEM = re.compile(r"(?:^[ \t]{0,8}(?:[-*•]|\d[.)])|(?<=\s)\(?\d\))[ \t]+", re.MULTILINE)
 _JOINT = re.compile(

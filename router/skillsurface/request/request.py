@@ -6,6 +6,7 @@ from functools import cached_property
 
 from skillsurface.errors import InputError, TooLargeError
 from skillsurface.library import Library, Skill
+from skillsurface.request.briefs import Brief, read_brief
 from skillsurface.request.followups import MAX_HISTORY, Follows, follows, is_request
 from skillsurface.request.mask import Mask
 from skillsurface.request.mentions import COMMAND, MAX_MENTIONS, find_mentions
@@ -55,6 +56,11 @@ class Request:
     def needs(self) -> tuple[str, ...]:
         """The words of each separate need, if it plainly has several."""
         return split_needs(self.text)
+
+    @cached_property
+    def brief(self) -> Brief | None:
+        """Its parts, if it is long."""
+        return read_brief(self.text)
 
     @property
     def query(self) -> str:

@@ -92,7 +92,7 @@ def retrieve(
     numbers = np.array(sorted(chosen), np.intp)
 
     signals = {name: scores[numbers] for name, scores in lexical.items()}
-    signals["name"] = _name_shares(index, query, numbers) ** 2
+    signals["name"] = name_shares(index, query, numbers, query.strengths) ** 2
     vectors = None
     if index.vectors and query.embedding and len(numbers):
         vectors = quantisation.restore(index.vectors.of(numbers))
@@ -138,10 +138,8 @@ def _term_weights(lookup: Lookup, emphasis: Scores, size: float, documents: int)
     return weights / norm, norm
 
 
-def _name_shares(index: Index, query: Query, numbers: Numbers) -> Scores:
-    """How much of each name the task holds."""
+def name_shares(index: Index, query: Query, numbers: Numbers, strengths: Scores) -> Scores:
+    """How much of each name is held by the query's terms, at these strengths; or by each row of them."""
     names = index.words.names(numbers)
-    return np.asarray(
-        np.append(query.strengths, 0)[query.places[names]].sum(axis=1)
-        / np.maximum(np.count_nonzero(names, axis=1), 1)
-    )
+    padded = np.concatenate([strengths, np.zeros((*strengths.shape[:-1], 1))], axis=-1)
+    return np.asarray(padded[..., query.places[names]].sum(axis=-1) / np.maximum((names > 0).sum(axis=1), 1))

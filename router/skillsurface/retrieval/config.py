@@ -17,6 +17,19 @@ class SelectionConfig:
 
 
 @dataclass(frozen=True)
+class CoverageConfig:
+    depth: int = 5
+    """How many places of a brief's ranking are shared among its needs."""
+    step_bar: float = 0.7
+    clause_bar: float = 0.8
+    """The score at which a match is as likely as no skill at all."""
+    step_temperature: float = 0.03
+    temperature: float = 0.1
+    context: float = 0.5
+    """How much the whole brief's evidence counts in a clause's."""
+
+
+@dataclass(frozen=True)
 class LearningConfig:
     neighbours: int = 96
     """How many of the nearest examples each task's regression is fitted to."""
@@ -63,6 +76,7 @@ class RetrievalConfig:
     """They replace or add to `retrieve_weights`."""
     confidence_weight: float = 0.3
     selection: SelectionConfig = SelectionConfig()
+    coverage: CoverageConfig = CoverageConfig()
     learning: LearningConfig = LearningConfig()
 
     @property
@@ -73,6 +87,7 @@ class RetrievalConfig:
             "confidence": self.confidence_weight,
             "examples": 1.0,
             "another need": 1.0,
+            "likeliest": 1.0,
         }
 
 

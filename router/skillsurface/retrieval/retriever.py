@@ -1,6 +1,6 @@
 """Rank a library's skills for a request: retrieve, rerank, select."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,14 +12,15 @@ from skillsurface.request import Request
 from skillsurface.retrieval.candidates import Candidates, retrieve
 from skillsurface.retrieval.confidence.model import ConfidenceReranker
 from skillsurface.retrieval.config import DEFAULT_CONFIG, RetrievalConfig
-from skillsurface.retrieval.index import Index
+from skillsurface.retrieval.coverage import covering
+from skillsurface.retrieval.index import Corpus, Index
 from skillsurface.retrieval.language import language_notes
 from skillsurface.retrieval.learning import Fit, learn
-from skillsurface.retrieval.query import Query, read_query
+from skillsurface.retrieval.query import read_query
 from skillsurface.retrieval.ranking import Example, Ranking
 from skillsurface.retrieval.rerank import LexicalReranker, Reranker
 from skillsurface.retrieval.result import SearchResult
-from skillsurface.retrieval.selection import promoted, select
+from skillsurface.retrieval.selection import moved_up, promoted, select
 from skillsurface.settings import Settings
 
 
@@ -57,22 +58,22 @@ class Retriever:
         corpus, index, notes = self.index.corpus, self.index, tuple[str, ...]()
         fit = self._fit if taught else None
         try:
-            candidates, example = self._for_every_need(index, request, count, corpus.numbers_of(include), fit)
+            found, example = self._for_every_need(index, request, count, corpus.numbers_of(include), fit)
         except StoreError as error:
-            index, notes = self._by_words, (f"Routed by words alone. {error}",)
-            candidates, example = self._for_every_need(index, request, count, corpus.numbers_of(include), fit)
-        decisions = select(corpus, candidates, self._least, self.config.selection)
+            index, notes = replace(index, vectors=None), (f"Routed by words alone. {error}",)
+            found, example = self._for_every_need(index, request, count, corpus.numbers_of(include), fit)
+        found, decisions = select(corpus, found, self._least, self.config.selection)
         if "selected" not in decisions:
             notes += language_notes(request.text, index.encoder)
         weights = self.config.final_weights
-        return SearchResult(
-            corpus, request.mask, candidates, decisions, weights, index.retrieval, notes, example
-        )
+        return SearchResult(corpus, request.mask, found, decisions, weights, index.retrieval, notes, example)
 
     def _for_every_need(
         self, index: Index, request: Request, count: int, include: Sequence[int], fit: Fit | None
     ) -> tuple[Candidates, Example | None]:
         """A short second request would drown in the first, so each is also ranked alone."""
+        allowed, excluded = request.mask.allowed, _numbers(index.corpus, request.excluded)
+        among = None if allowed is None else np.unique(np.array(_numbers(index.corpus, allowed), np.intp))
 
         def ranked(
             asked: Request | str, count: int, include: Sequence[int]
@@ -80,7 +81,9 @@ class Retriever:
             query = read_query(asked, index.encoder, index)
             prediction = fit.predict(query) if fit else None
             favoured = prediction.favoured if prediction else ()
-            candidates = self._candidates(index, query, request, count, [*include, *favoured])
+            candidates = retrieve(index, query, self.config, count, [*include, *favoured], excluded, among)
+            for reranker in self._rerankers:
+                candidates = reranker.rerank(candidates)
             return (prediction.rerank(candidates), prediction.example) if prediction else (candidates, None)
 
         leaders: dict[int, float] = {}
@@ -88,21 +91,11 @@ class Retriever:
             if len(found.numbers) and found.confidence[0] >= self.config.selection.need_confidence:
                 leaders[int(found.numbers[0])] = float(found.confidence[0])
         found, example = ranked(request, count, [*include, *leaders])
-        return promoted(found, leaders), example
+        found = promoted(found, leaders)
+        if request.brief and len(found.numbers) > self.config.coverage.depth:
+            found = moved_up(found, covering(index, found, request.brief, self.config), "another need")
+        return found, example
 
-    def _candidates(
-        self, index: Index, query: Query, request: Request, count: int, include: Sequence[int]
-    ) -> Candidates:
-        def numbers(ids: frozenset[str]) -> list[int]:
-            return index.corpus.numbers_of(map(index.corpus.library.get, ids))
 
-        allowed = request.mask.allowed
-        among = None if allowed is None else np.unique(np.array(numbers(allowed), np.intp))
-        candidates = retrieve(index, query, self.config, count, include, numbers(request.excluded), among)
-        for reranker in self._rerankers:
-            candidates = reranker.rerank(candidates)
-        return candidates
-
-    @property
-    def _by_words(self) -> Index:
-        return replace(self.index, vectors=None)
+def _numbers(corpus: Corpus, ids: Iterable[str]) -> list[int]:
+    return corpus.numbers_of(map(corpus.library.get, ids))

@@ -1,6 +1,6 @@
 """Which of the ranked candidates are worth suggesting, if any."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Literal
@@ -45,8 +45,15 @@ def decide(
     return decisions
 
 
-def select(corpus: Corpus, candidates: Candidates, least: float, config: SelectionConfig) -> list[Decision]:
-    return decide(candidates.confidence, least, config, partial(_are_copies, corpus, candidates, config))
+def select(
+    corpus: Corpus, candidates: Candidates, least: float, config: SelectionConfig
+) -> tuple[Candidates, list[Decision]]:
+    """The first pick is ranked first, so that no ranking is too short to hold one."""
+    decisions = decide(candidates.confidence, least, config, partial(_are_copies, corpus, candidates, config))
+    if "selected" in decisions and (first := decisions.index("selected")):
+        decisions.insert(0, decisions.pop(first))
+        candidates = moved_up(candidates, [first], "likeliest")
+    return candidates, decisions
 
 
 def promoted(candidates: Candidates, leaders: Mapping[int, float]) -> Candidates:
@@ -54,12 +61,17 @@ def promoted(candidates: Candidates, leaders: Mapping[int, float]) -> Candidates
     if not leaders:
         return candidates
     confidence = np.maximum(candidates.confidence, [leaders.get(n, 0) for n in candidates.numbers.tolist()])
-    behind = ~np.isin(candidates.numbers, [candidates.numbers[0], *leaders])
-    order = np.argsort(behind, kind="stable")
+    slots = np.flatnonzero(np.isin(candidates.numbers, [candidates.numbers[0], *leaders]))
+    return moved_up(replace(candidates, confidence=confidence), slots.tolist(), "another need")
+
+
+def moved_up(candidates: Candidates, slots: Sequence[int], signal: str) -> Candidates:
+    """With these slots first. Scores must still descend, so `signal` gets what they gain."""
+    order = np.array(list(dict.fromkeys([*slots, *range(len(candidates.numbers))])))
     scores = np.empty(len(order))
     scores[order] = np.maximum.accumulate(candidates.scores[order][::-1])[::-1]
-    signals = candidates.signals | {"another need": scores - candidates.scores}
-    return replace(candidates, scores=scores, signals=signals, confidence=confidence).reordered(order)
+    gained = candidates.signals.get(signal, 0) + (scores - candidates.scores)
+    return replace(candidates, scores=scores, signals=candidates.signals | {signal: gained}).reordered(order)
 
 
 def _are_copies(

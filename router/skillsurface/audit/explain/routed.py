@@ -72,6 +72,8 @@ class Routed:
             yield f"The task is read as a follow-up to {excerpt(earlier.standalone)}."
         if needs := self.request.needs:
             yield f"The task is also ranked need by need: {', '.join(map(excerpt, needs))}."
+        if self.request.brief:
+            yield "The task is long, so the best few places go to skills for its different parts."
         if self.request.pasted:
             yield "What is pasted or quoted in the task counts for less than the user's own words."
         if self.prompt.mode not in RANKED_MODES:

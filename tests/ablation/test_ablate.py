@@ -211,7 +211,10 @@ def test_a_dry_run_sends_and_writes_nothing_and_does_not_promise_too_little(benc
     with Provider(respond=wise) as provider:
         estimate = json.loads(bench.ablate("--dry-run", "--json", provider=provider).out)
         assert not provider.requests and not bench.out.exists()
-        bench.ablate(provider=provider)
+        said = bench.ablate(provider=provider).err
+        assert "To run: 24 cells on " in said
+        assert f"about {sum(arm['input'] for arm in estimate['arms']):,} tokens in ($" in said
+        assert "To run" not in bench.ablate(provider=provider).err
         assert "0 of 24 cells" in bench.ablate("--dry-run", provider=provider).out
     assert estimate["pending"] == 24
     assert bench.summary()["cost"] < estimate["cost"] < estimate["cost_uncached"]

@@ -1,12 +1,14 @@
 """The HTML report, in a real browser."""
 
 import itertools
+import math
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support.ablation import choose, request_of, wise
+from support.folders import write_skill
 from support.provider import Answer, Provider, call
 
 HOSTILE = '</script></pre><img src="x" onerror="document.title=1">'
@@ -94,3 +96,18 @@ def test_each_budget_and_size_has_a_chart_whose_labels_can_be_read(page, bench):
     for left, right in itertools.combinations(sorted(boxes, key=lambda box: box["x"]), 2):
         assert left["x"] + left["width"] <= right["x"] or abs(left["y"] - right["y"]) > letter_height
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_arms_stay_apart_on_the_chart_beside_one_that_inlines_a_large_library(page, bench):
+    write_skill(bench.skills, "atlas", "Names every river.", "The river runs on. " * 5_000)
+    bench.ablate("--mode", "all-on,all-off,retrieval", "--encoder", "none")
+    page.goto((bench.out / "report.html").as_uri())
+    expect(page.locator("svg")).to_contain_text("(log scale)")
+    listed, retrieved, inlined = (
+        float(page.locator(f".point.{mode} circle").get_attribute("cx"))
+        for mode in ("all-off", "retrieval", "all-on")
+    )
+    tokens = {arm["arm"]: arm["total_tokens"] for arm in bench.summary()["arms"]}
+    assert (retrieved - listed) / (inlined - listed) == pytest.approx(
+        math.log(tokens["retrieval"] / tokens["all-off"], tokens["all-on"] / tokens["all-off"]), abs=0.001
+    )

@@ -39,6 +39,7 @@ def test_the_agent_is_compared_alone_with_the_hook_and_trimmed(tmp_path, agent, 
     scores = {arm["arm"]: arm["accuracy"]["mean"] for arm in summary["arms"]}
     assert scores == {"alone": 0, "hook": 1, "trimmed": 1}
     assert [(miss["arm"], miss["gold"]["rank"]) for miss in summary["misses"]] == [("alone", 1)]
+    assert not summary["worse_with_more_exposure"]
     assert all("proof-timer" in text and "tea-timer" in text for text in (alone, hooked, trimmed))
     assert [text.count("### tea-timer") for text in (alone, hooked, trimmed)] == [0, 1, 1]
     full_list = KITCHEN["proof-timer"][0] if agent == "claude" else "<skills_instructions>"
@@ -54,3 +55,22 @@ def test_the_agent_is_compared_alone_with_the_hook_and_trimmed(tmp_path, agent, 
 def test_it_needs_an_agent_and_no_mode(capsys, flags, cause):
     assert run(["ablate", "--demo", "--hook", "--dry-run", *flags]) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_the_trimmed_list_costs_what_check_says(tmp_path):
+    estimating = {"environment": {"SKILLSURFACE_COUNTER": "estimate"}}
+    with Sandbox(tmp_path, "claude") as box:
+        write_kitchen(box.home / ".claude/skills")
+        write_file(box.project / "suite.jsonl", json.dumps({"prompt": TEA, "gold": []}))
+        box.skillsurface("install-hook", "claude", "--write", "--trim")
+        flags = ("--skills-of", "claude", "--json")
+        trial = ("suite.jsonl", "--model", "agent:claude", "--hook", "--out", "out")
+        summary = json.loads(box.skillsurface("ablate", *trial, *flags, **estimating).stdout)
+        report = json.loads(box.skillsurface("check", *flags, **estimating).stdout)
+    assert summary["arms"][-1]["tokens"]["system"] == report["hosts"][0]["tokens"]
+
+
+def test_a_dry_run_in_an_agent_asks_for_no_prices(tmp_path):
+    with Sandbox(tmp_path, "claude") as box:
+        said = box.skillsurface("ablate", "--demo", "--model", "agent:claude", "--dry-run").stdout
+    assert "own plan" in said and "prices" not in said

@@ -143,7 +143,7 @@ class Sandbox:
             "PATH": f"{self._bin}:/usr/bin:/bin",
             "LANG": "C.UTF-8",
             "HF_HOME": str(models),
-            **{name: os.environ[name] for name in os.environ.keys() & {"TIKTOKEN_CACHE_DIR"}},
+            **{name: os.environ[name] for name in os.environ.keys() & {"PYTHONPATH", "TIKTOKEN_CACHE_DIR"}},
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
             **dict.fromkeys(switches, "1"),
             **dict.fromkeys(("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"), self.api.url),

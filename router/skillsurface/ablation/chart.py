@@ -7,19 +7,23 @@ from skillsurface.ablation.conclusion import Score
 from skillsurface.ablation.summary import AblationSummary
 
 _LINE, _CHARACTER, _GAP = 15, 7.6, 10  # a label's height and letter width, and its distance from its dot
+_LINEAR_RANGE = 50
+"""Inlining a large library takes so many times the other arms' tokens that they would all lie on the axis."""
 
 _Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
 class Frame:
-    """A chart's size, and its scales: tokens from 0 to `end`, and percent from `floor` to 100."""
+    """A chart's size, and its scales: tokens from `start` to `end`, and percent from `floor` to 100."""
 
     width: int
     height: int
     step: int
     end: int
     floor: int
+    start: int = 0
+    """If not 0, the scale is logarithmic, and each tick is `step` times the last."""
     left = 52
     top = 16
 
@@ -32,7 +36,8 @@ class Frame:
         return self.height - 48
 
     def x(self, tokens: float) -> float:
-        return round(self.left + (self.right - self.left) * tokens / self.end, 1)
+        share = math.log(tokens / self.start, self.end / self.start) if self.start else tokens / self.end
+        return round(self.left + (self.right - self.left) * share, 1)
 
     def y(self, share: float) -> float:
         return round(
@@ -41,7 +46,12 @@ class Frame:
 
     @property
     def x_ticks(self) -> list[tuple[float, str]]:
-        return [(self.x(tick), f"{tick:,}") for tick in range(0, self.end + 1, self.step)]
+        if self.start:
+            steps = round(math.log(self.end / self.start, self.step))
+            ticks = [self.start * self.step**power for power in range(steps + 1)]
+        else:
+            ticks = list(range(0, self.end + 1, self.step))
+        return [(self.x(tick), f"{tick:,}") for tick in ticks]
 
     @property
     def y_ticks(self) -> list[tuple[float, str]]:
@@ -83,9 +93,12 @@ def lay_out(summary: AblationSummary) -> list[Chart]:
 
 def _frame(results: list[Score], *, alone: bool) -> Frame:
     width, height, steps = (960, 380, 5) if alone else (520, 280, 4)
-    most = max(result.tokens for result in results)
-    step = _round_step(max(most, 10) / steps)
+    least, most = min(result.tokens for result in results), max(result.tokens for result in results)
     floor = min(80, 20 * math.floor(min(result.accuracy.low for result in results) * 5))
+    if least >= 1 and most > _LINEAR_RANGE * least:
+        start, end = 10 ** math.floor(math.log10(least)), 10 ** math.ceil(math.log10(most))
+        return Frame(width, height, 10, end, floor, start)
+    step = _round_step(max(most, 10) / steps)
     return Frame(width, height, step, step * (math.floor(most * 1.03 / step) + 1), floor)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import get_args
 
-from skillsurface.ablation.arms import Arm
+from skillsurface.ablation.arms import SETUPS, Arm
 from skillsurface.ablation.cell import UNSCORED, Cell
 from skillsurface.ablation.experiment import Experiment
 from skillsurface.ablation.metrics import scores
@@ -77,7 +77,7 @@ def setbacks(experiment: Experiment, cells: CellsByArm) -> list[Setback]:
         prompts = {arm: experiment.conditions[arm][task.id].prompt for arm in by_arm}
         for more, less in itertools.permutations(by_arm, 2):
             comparable = more.differs_in_one_setting(less) and accuracy[more] < accuracy[less]
-            if comparable and _exposure(prompts[more]) > _exposure(prompts[less]):
+            if comparable and _exposure(more, prompts[more]) > _exposure(less, prompts[less]):
                 wrong = Counter(cell.trace.choice for cell in by_arm[more] if cell.outcome != "correct")
                 choice = wrong.most_common(1)[0][0]
                 inline = {skill.id for skill in prompts[more].skills if skill.surface == "inline"}
@@ -87,9 +87,11 @@ def setbacks(experiment: Experiment, cells: CellsByArm) -> list[Setback]:
     return sorted(found, key=lambda loss: (loss.accuracy_more - loss.accuracy_less, not loss.competition))
 
 
-def _exposure(prompt: Prompt) -> set[tuple[str, str]]:
+def _exposure(arm: Arm, prompt: Prompt) -> set[tuple[str, str]]:
     """A superset shows no skill less, and one more. Token counts cannot tell that."""
-    return {
+    # A hook's pick is pointed out, which an entry in the agent's own list is not.
+    picks = {(skill, "suggested") for skill in prompt.selected if arm.mode in SETUPS}
+    return picks | {
         (skill.id, surface)
         for skill in prompt.skills
         for surface in _SURFACES[_SURFACES.index(skill.surface) :]

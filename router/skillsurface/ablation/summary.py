@@ -119,7 +119,9 @@ def preview(run: Run) -> Preview:
         notes.append(AGENT_ASSUMPTION)
     if run.outdated:
         notes.append(outdated_note(run))
-    if not (priced or experiment.planner.is_proxy):
+    if not priced and experiment.planner.name.startswith("agent:"):
+        notes.append("Every call counts against the agent's own plan.")
+    elif not (priced or experiment.planner.is_proxy):
         notes.append(f"There are no prices for this model. {how_to_price(experiment.planner.name)}")
     return Preview(
         model=experiment.planner.name,

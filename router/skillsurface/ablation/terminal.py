@@ -11,6 +11,7 @@ from skillsurface.ablation import tables
 from skillsurface.ablation.summary import AblationSummary, Preview
 from skillsurface.ablation.tables import Table
 from skillsurface.library import one_line
+from skillsurface.wording import counted
 
 _MOST_TASK_ROWS = 8
 _MOST_MISSES = 4
@@ -25,6 +26,16 @@ def preview_view(preview: Preview) -> Iterator[RenderableType]:
     if preview.cost is not None:
         cached, uncached = map(tables.dollars, (preview.cost, preview.cost_uncached))
         yield Text(f"\nEstimated cost: {cached}, or {uncached} if the provider caches nothing.")
+
+
+def spending_line(preview: Preview) -> str:
+    """Said before the first call. In a large library, the modes that inline it take nearly all."""
+    total, dearest = sum(arm.input for arm in preview.arms), max(preview.arms, key=lambda arm: arm.input)
+    price = "" if preview.cost is None else f" ({tables.dollars(preview.cost)})"
+    return (
+        f"To run: {counted(preview.pending, 'cell')} on {preview.model}, about {total:,} tokens in{price}. "
+        f"The costliest arm is {dearest.arm}, at {dearest.input:,}. Ctrl-C keeps the finished cells."
+    )
 
 
 @group()

@@ -10,6 +10,7 @@ from typing import Any
 from skillsurface.ablation.arms import SETUPS, Arm, Setup
 from skillsurface.ablation.experiment import Condition, Experiment
 from skillsurface.ablation.setup import AblationConfig, read_inputs, recorded
+from skillsurface.audit.host_lists import list_counter
 from skillsurface.errors import InputError, ProviderError
 from skillsurface.exposure import Prompt, Shown
 from skillsurface.exposure.hook import names_context
@@ -160,8 +161,8 @@ class _AgentPlanner:
             for id_, skill in skills.items()
             if self._names or skill.path not in dropped
         )
-        counter = router.counter
-        tokens = Tokens(listing.tokens(counter.count) + counter.count(self._names), 0, counter.name, 0)
+        count = list_counter(router.counter)
+        tokens = Tokens(listing.tokens(count) + count(self._names), 0, router.counter.name, 0)
         text, retrieval = self._names or listing.text, router.retriever.index.retrieval
         return Prompt(
             text, "", "", "auto", "names", None, tokens, shown, (), router.library.version, retrieval

@@ -1,3 +1,4 @@
+import shlex
 import shutil
 
 import pytest
@@ -101,3 +102,74 @@ def test_explain_says_that_a_skill_is_switched_off(home, cli):
     write_kitchen(home / ".claude/skills")
     write_json(home / ".claude/settings.json", {"skillOverrides": {"brine-ratio": "off"}})
     assert "switch it off" in cli("explain", "salt", "--skill", "brine-ratio", "--skills-of", "claude").out
+
+
+def test_the_usual_folders_are_judged_only_for_agents_that_read_them_untrimmed(home, project, cli):
+    def overflowing(*flags):
+        return {
+            found["evidence"]["agent"] for found in findings(cli, "host-budget", "--context", 2000, *flags)
+        }
+
+    write_kitchen(home / ".claude/skills")
+    assert overflowing() == {"claude"}
+    cli("install-hook", "claude", "--write", "--trim")
+    assert overflowing() == set()
+    write_kitchen(project / "skills")
+    assert overflowing() == {"codex"}
+    assert overflowing("--strict") == {"claude", "codex"}
+
+
+def test_an_overflow_is_given_as_a_share_of_the_agents_budget(home, cli):
+    write_kitchen(home / ".claude/skills")
+    (found,) = findings(cli, "host-budget", "--skills-of", "claude", "--context", 100_000)
+    assert found["message"].startswith(
+        "Claude Code gives its list 1% of a context of 100,000 tokens, "
+        f"and the whole list needs {found['evidence']['wanted'] / 1000:.0%} of that."
+    )
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("list",),
+        ("check",),
+        ("explain", "salt"),
+        ("feedback", "ship it", "--skill", "deploy"),
+        ("teach", "--model", "agent:claude", "--dry-run"),
+        ("tasks", "--out", "suite.jsonl"),
+        ("ablate", "suite.jsonl", "--dry-run"),
+    ],
+    ids=lambda command: command[0],
+)
+def test_a_command_says_when_its_library_lacks_skills_of_the_hooks(home, cli, command):
+    write_kitchen(home / ".claude/skills")
+    deploy = write_file(home / ".claude/commands/deploy.md", "---\ndescription: Ships it.\n---\nGo.\n")
+    assert "leaves out" not in cli(*command).err
+    cli("install-hook", "claude", "--write")
+    said = cli(*command).err
+    assert "leaves out 1 skill that Claude Code's hook routes over, such as deploy" in said
+    assert "add --skills-of claude" in said
+    assert "leaves out" not in cli(*command, "--skills-of", "claude").err + cli(*command, "--demo").err
+    deploy.unlink()
+    assert "leaves out" not in cli(*command).err
+
+
+def test_explain_does_not_say_that_the_hook_inlines_a_pick(home, cli):
+    write_kitchen(home / ".claude/skills")
+    asking = ("explain", "Suggest a wine to go with this dish", "--skills-of", "claude")
+    assert "the model sees" in cli(*asking).out.lower()
+    cli("install-hook", "claude", "--write")
+    picked, passed = (cli(*asking, "--skill", skill).out for skill in ("wine-pairing", "proof-timer"))
+    assert "and the hook suggests it" in picked
+    assert " sees " not in picked + passed
+    assert "the model sees" in cli(*asking, "--mode", "auto").out.lower()
+
+
+def test_the_command_that_explain_advises_mends_the_miss(home, cli):
+    write_kitchen(home / ".claude/skills")
+    write_file(home / ".claude/commands/deploy.md", "---\ndescription: Ships a release.\n---\nGo.\n")
+    task = "push the button for friday"
+    said = cli("explain", task, "--skill", "deploy", "--skills-of", "claude").out
+    command = shlex.split(said.split("`skillsurface ")[1].partition("`")[0])
+    assert cli(*(task if word == "TASK" else word for word in command)).status == 0
+    assert cli("route", task, "--skills-of", "claude", "--json").json["selected"] == ["deploy"]

@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,8 +42,8 @@ class CheckConfig:
     progress: Progress = lambda _done, _total: None
     local: Sequence[Finding] = ()
     """What the caller found on this machine."""
-    trimmed: bool = False
-    """Whether the agent's list was shrunk on purpose, for the hook to make up for it."""
+    trimmed: Collection[str] = ()
+    """The agents whose lists were shrunk on purpose, for the hook to make up for it."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def check(router: Router, config: CheckConfig | None = None) -> Report:
         overlaps.rival_findings([p for p in pairs if frozenset((p.skill.id, p.rival.id)) not in reported]),
         file_findings(library, router.settings, config.progress, autoloads=autoloads),
         costs.cost_findings(costliest, router.counter.name, autoloads=autoloads),
-        *(overflow_findings(host, library, trimmed=config.trimmed) for host in hosts),
+        overflow_findings([host for host in hosts if host.agent not in config.trimmed], router),
         config.local,
     )
     findings, silenced = silence(everything, router.settings.silence)

@@ -1,9 +1,11 @@
 """The list of skills that an agent sends by itself: what it costs, and what its budget takes from it."""
 
 import heapq
+import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from skillsurface.audit.finding import Finding, some_of
@@ -11,8 +13,10 @@ from skillsurface.exposure.tokens import Estimate, TokenCounter
 from skillsurface.hosts import HOSTS, Host, open_host
 from skillsurface.library import Library
 from skillsurface.router import Router
+from skillsurface.settings import Agent
 from skillsurface.wording import counted
 
+_BUDGETED: tuple[Agent, ...] = ("claude", "codex")
 _NAMED = 12
 # Words in a sentence are one token each; the words of a name or a path break up more.
 _TOKEN = re.compile(
@@ -53,17 +57,33 @@ def host_lists(router: Router, context: int | None) -> list[HostList]:
     if settings.skills_of:
         hosts = [open_host(settings.skills_of, settings.folder)]
     else:
-        hosts = [HOSTS["claude"](configured=False), HOSTS["codex"](configured=False)]
+        hosts = [HOSTS[agent](configured=False) for agent in _BUDGETED]
     return [_predict(host, router, context) for host in hosts]
 
 
-def overflow_findings(found: HostList, library: Library, *, trimmed: bool) -> Iterator[Finding]:
-    """A list that was `trimmed` overflows on purpose."""
-    if not found.overflows or trimmed:
-        return
+def overflow_findings(lists: Sequence[HostList], router: Router) -> Iterator[Finding]:
+    roots = router.settings.skills
+    for found in lists:
+        if found.overflows and not (roots and _is_only_for_others(roots, found.agent)):
+            yield _overflow(found, router.library)
+
+
+def _is_only_for_others(roots: Sequence[Path], agent: str) -> bool:
+    """Whether every root is where another agent looks, as `~/.claude/skills` is to Codex."""
+    own: set[str] = set()
+    others: set[str] = set()
+    for name in _BUDGETED:
+        paths = HOSTS[name](Path(), configured=False).root_paths
+        (own if name == agent else others).update(map(os.path.realpath, paths))
+    return set(map(str, roots)) <= others - own
+
+
+def _overflow(found: HostList, library: Library) -> Finding:
+    # Agents count tokens in their own way, so their figures would seem to contradict `tokens`.
+    need = f"{found.wanted / found.budget:,.0%} of that" if found.budget else "more"
     message = (
-        f"{found.host} allows its list {found.budget:,} tokens ({found.percent:g}% of a context of "
-        f"{found.context:,}), and by its own estimate the list needs {found.wanted:,}."
+        f"{found.host} gives its list {found.percent:g}% of a context of {found.context:,} tokens, "
+        f"and the whole list needs {need}."
     )
     losses = {
         "left out altogether": found.dropped,
@@ -83,7 +103,7 @@ def overflow_findings(found: HostList, library: Library, *, trimmed: bool) -> It
         f"or {own if found.describes else 'switch some off'}."
     )
     topic = found.host.lower().replace(" ", "-")
-    yield Finding(
+    return Finding(
         "warning", "host-budget", longest[0].path, message, fix, topic=topic, evidence=found.to_json()
     )
 

@@ -10,6 +10,7 @@ from skillsurface.audit.remedy import override
 from skillsurface.audit.rivals import Survey, Threat
 from skillsurface.audit.words import SharedWord, quoted, shared_words, spell
 from skillsurface.library import Library, Skill
+from skillsurface.settings import FILE_NAME
 
 MAX_WORDS = 8
 FEWEST_WORDS = 3
@@ -103,7 +104,8 @@ def _duplicate(skill: Skill, original: Skill, part: str, share: float) -> Findin
     message = (
         f"{skill.id} is a near-duplicate of {original.id}: {share:.0%} of the words of their {part}s agree."
     )
-    fix = f"Merge them, say what sets them apart, or set `hide = true` under {override(skill)}."
+    hide = f"set `hide = true` under {override(skill)} in {FILE_NAME}"
+    fix = f"Merge them, say what sets them apart, or {hide}."
     evidence = {"part": part, "similarity": round(share, 3), "original": original.path}
     return about(
         skill, "warning", "duplicate", message, fix, rival=original.id, evidence=evidence, weight=share

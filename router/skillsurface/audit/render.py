@@ -11,7 +11,7 @@ from skillsurface.audit.check import Report
 from skillsurface.audit.finding import Finding
 from skillsurface.audit.remedy import Remedy
 from skillsurface.library import one_line
-from skillsurface.wording import counted
+from skillsurface.wording import RETRIEVAL_NOTES, counted
 
 _SHOWN_OF_A_CODE = 10
 _TASKS_SHOWN = 3
@@ -61,7 +61,7 @@ def summary(report: Report) -> str:
     parts += [f"{report.silenced:,} silenced"] * bool(report.silenced)
     tasks = f" {report.right:,} of {counted(len(report.results), 'task')} go to the right skill."
     return (
-        f"Checked {counted(report.skills, 'skill')} (retrieval is {report.retrieval}): {', '.join(parts)}."
+        f"Checked {counted(report.skills, 'skill')}{RETRIEVAL_NOTES[report.retrieval]}: {', '.join(parts)}."
         + (tasks if report.results else "")
         + ("" if report.passed else " The check fails.")
     )

@@ -14,17 +14,17 @@ from skillsurface.ablation.setup import AblationConfig, demo_suites, open_experi
 from skillsurface.ablation.summary import outdated_note, preview, summarise
 from skillsurface.audit.misroutes import winning_words
 from skillsurface.cli import options
+from skillsurface.cli.hooked import open_beside_hook
 from skillsurface.cli.output import INTERRUPTED, console, print_json, progress, tell, tell_skipped
 from skillsurface.errors import InputError, ProviderError
 from skillsurface.hook.ablation import open_agent_experiment
-from skillsurface.library import open_library
 from skillsurface.planner import DEFAULT_MAX_TURNS
 from skillsurface.settings import load_settings, parse_mode
 
 
 def ablate(
     suites: Annotated[
-        list[Path] | None, Argument(metavar="[SUITE]...", help="Labelled tasks. --demo brings its own.")
+        list[Path] | None, Argument(metavar="SUITE", help="Labelled tasks. --demo brings its own.")
     ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where the results go. A run that is there is resumed.")
@@ -84,7 +84,7 @@ def ablate(
     )
     if base_url and not settings.model:
         raise InputError("--base-url needs a model to ask for: add --model openai:NAME or anthropic:NAME.")
-    library = open_library(settings)
+    library = open_beside_hook(settings)
     tell_skipped(library)
     with progress("Embedding skills") as indexing:
         experiment = (open_agent_experiment if hook else open_experiment)(settings, library, config, indexing)
@@ -112,6 +112,8 @@ def _run(experiment: Experiment, out: Path, limits: Limits, as_json: bool) -> No
             )
         if finished := experiment.size - len(run.pending()):
             tell(f"Resuming: {finished:,} of {experiment.size:,} cells are finished.")
+        if not experiment.planner.is_proxy and (outlook := preview(run)).pending:
+            tell(terminal.spending_line(outlook))
         with progress("Running cells") as report:
             finish(run, folder, limits, report)
         summary = summarise(run, winning_words)

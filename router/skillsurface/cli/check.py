@@ -14,9 +14,11 @@ from skillsurface.audit.gate import Baseline, without_personal_roots
 from skillsurface.audit.host_lists import HostList
 from skillsurface.audit.orphans import gold_id
 from skillsurface.cli import options
+from skillsurface.cli.hooked import is_usual, open_beside_hook
 from skillsurface.cli.output import console, print_json, print_text, progress, tell, tell_skipped
 from skillsurface.errors import InputError, NotFoundError, StoreError
-from skillsurface.hook.status import HookStatus, hook_status
+from skillsurface.hook.status import HookStatus, hook_status, hooked_hosts
+from skillsurface.hook.trim import is_trimmed
 from skillsurface.hosts import Host, open_host
 from skillsurface.library import Library, open_library
 from skillsurface.models import connect
@@ -34,7 +36,7 @@ _PROMPT_SHOWN = 200
 
 def check(
     suites: Annotated[
-        list[Path] | None, Argument(metavar="[SUITE]...", help="Labelled tasks, which sharpen the findings.")
+        list[Path] | None, Argument(metavar="SUITE", help="Labelled tasks, which sharpen the findings.")
     ] = None,
     skills: options.Skills = None,
     demo: options.Demo = False,
@@ -77,12 +79,13 @@ def check(
         encoder=encoder,
         counter=counter,
     )
-    if not skills and (strict or baseline or save_baseline):
+    is_gate = strict or baseline or save_baseline  # which must answer alike on every machine
+    if is_gate and not skills:
         settings = without_personal_roots(settings)
     saved = Baseline.read(baseline) if baseline else None
     if saved and saved.encoder == NO_ENCODER:
         settings = replace(settings, encoder=NO_ENCODER)
-    library = open_library(settings)
+    library = open_library(settings) if is_gate else open_beside_hook(settings)
     if suites or not library.skills:
         tell_skipped(library)
     if strict and not (library.skills or library.diagnostics):
@@ -98,8 +101,10 @@ def check(
     hook = hook_status(host, settings) if host and host.hooks_file else None
     local = [*_orphaned_feedback(settings, library), *_hook_findings(host, hook)]
     trimmed = bool(hook and hook.installed and hook.trimmed)
+    hooked = hooked_hosts(settings) if is_usual(settings) and not is_gate else []
+    shortened = [host.agent] if host and trimmed else [each.agent for each in hooked if is_trimmed(each)]
     with progress("Checking") as checked:
-        config = audit.CheckConfig(tasks, saved, planner, context, strict, checked, local, trimmed)
+        config = audit.CheckConfig(tasks, saved, planner, context, strict, checked, local, shortened)
         report = audit.check(router, config)
     if save_baseline and report.passed:
         Baseline.of(router, report.results).write(save_baseline)

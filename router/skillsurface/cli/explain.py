@@ -1,5 +1,6 @@
 """`explain`."""
 
+import shlex
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -7,8 +8,10 @@ from typer import Argument, Option
 
 from skillsurface.audit import explain as audit
 from skillsurface.cli import options
+from skillsurface.cli.hooked import open_beside_hook
 from skillsurface.cli.output import print_json, print_table
-from skillsurface.library import one_line, open_library
+from skillsurface.hook.status import hooked_hosts
+from skillsurface.library import one_line
 from skillsurface.router import Router
 from skillsurface.settings import load_settings
 
@@ -44,11 +47,13 @@ def explain(
         encoder=encoder,
         counter=counter,
     )
+    hooked = [host.agent for host in hooked_hosts(settings)] if settings.skills_of else []
     answer = audit.explain(
-        Router(open_library(settings), settings, feedback=True),
+        Router(open_beside_hook(settings), settings, feedback=True),
         options.task_text(task),
         skill,
         for_model=for_model,
+        by_hook=settings.skills_of in hooked and not (mode or budget),
     )
     if as_json:
         print_json(answer.to_json())
@@ -57,21 +62,24 @@ def explain(
         _print([answer.message, *map(_headline, answer.picks)], scores, None, answer.notes)
     else:
         scores = [*answer.rivals, answer.score] if answer.score else []
-        _print([_headline(answer)], scores, _with_commands(answer), answer.notes)
+        library = [word for root in skills or () for word in ("--skills", str(root))]
+        library += ["--skills-of", skills_of] if skills_of else ["--demo"] * demo
+        _print([_headline(answer)], scores, _with_commands(answer, library), answer.notes)
 
 
 def _headline(answer: audit.Explanation) -> str:
     return f"{(answer.cause or answer.stage).replace('-', ' ').capitalize()}: {answer.message}"
 
 
-def _with_commands(answer: audit.Explanation) -> str | None:
-    """The advice is the same at every door. Only here is a mark made by a command."""
+def _with_commands(answer: audit.Explanation, library: Sequence[str]) -> str | None:
+    """The advice is the same at every door. Only here is a mark made by a command, on the same `library`."""
     if not answer.fix or answer.score is None or answer.stage == "out-of-budget":
         return answer.fix
     if answer.cause == "feedback":
-        return f"{answer.fix} See `skillsurface feedback --list`."
+        return f"{answer.fix} See `skillsurface feedback {shlex.join(['--list', *library])}`."
     if "mark it right" in answer.fix.lower():
-        return f"{answer.fix} To mark it, use `skillsurface feedback`."
+        flags = shlex.join(["--skill", answer.skill, *library])
+        return f"{answer.fix} To mark it, run `skillsurface feedback TASK {flags}`."
     return answer.fix
 
 

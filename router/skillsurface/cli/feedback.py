@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from skillsurface.cli import options
+from skillsurface.cli.hooked import open_beside_hook
 from skillsurface.cli.output import print_json, print_table, print_text, tell
 from skillsurface.errors import InputError
-from skillsurface.library import open_library
 from skillsurface.library.skill import one_line
 from skillsurface.settings import Settings
 from skillsurface.tasks import marks
@@ -55,7 +55,7 @@ def feedback(
     elif settings.store:
         raise InputError("--adopt is for skill folders. A catalogue's feedback is never unplaced.")
     else:
-        _list(marks.adopt(settings, open_library(settings), adopt), as_json)
+        _list(marks.adopt(settings, open_beside_hook(settings), adopt), as_json)
 
 
 def _record(settings: Settings, task: str, skills: Sequence[str], as_json: bool) -> None:
@@ -67,7 +67,7 @@ def _record(settings: Settings, task: str, skills: Sequence[str], as_json: bool)
             receipt = log.record(connection, library, task, skills)
         place, where = {"catalogue": settings.catalogue}, f"the catalogue {settings.catalogue!r}"
     else:
-        receipt = record_feedback(settings, open_library(settings), task, skills)
+        receipt = record_feedback(settings, open_beside_hook(settings), task, skills)
         place, where = {"path": str(receipt.mark.path)}, str(receipt.mark.path)
     if as_json:
         print_json(receipt.to_json() | place)
@@ -83,7 +83,7 @@ def _remove(settings: Settings, reference: str, as_json: bool) -> None:
         with opened(settings) as (log, connection, library):
             mark = log.withdraw(connection, library, reference)
     else:
-        mark = marks.withdraw(settings, open_library(settings), reference)
+        mark = marks.withdraw(settings, open_beside_hook(settings), reference)
     if as_json:
         print_json(mark.to_json())
     else:
@@ -92,7 +92,7 @@ def _remove(settings: Settings, reference: str, as_json: bool) -> None:
 
 def _marks(settings: Settings) -> list[Mark]:
     if not settings.store:
-        return marks.read_marks(settings, open_library(settings))
+        return marks.read_marks(settings, open_beside_hook(settings))
     from skillsurface.store.feedback import opened
 
     with opened(settings) as (log, connection, library):

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument
 
 from skillsurface.cli import options
+from skillsurface.cli.hooked import open_beside_hook
 from skillsurface.cli.output import print_json, print_table, print_text, progress, tell, tell_skipped
 from skillsurface.errors import StoreError
 from skillsurface.library import Skill, open_library
 from skillsurface.router import Router
 from skillsurface.settings import Settings, load_settings
+from skillsurface.wording import RETRIEVAL_NOTES, counted
 
 if TYPE_CHECKING:
     from skillsurface.retrieval.index import Index
@@ -25,7 +27,7 @@ def list_skills(
     as_json: options.Json = False,
 ) -> None:
     """List the skills, and whatever is wrong with their files."""
-    library = open_library(load_settings(skills=skills, demo=demo, skills_of=skills_of))
+    library = open_beside_hook(load_settings(skills=skills, demo=demo, skills_of=skills_of))
     if as_json:
         print_json(
             {
@@ -84,7 +86,7 @@ def index(
     if as_json:
         print_json({"skills": count, "library_version": library.version, "retrieval": retrieval})
     else:
-        print(f"Indexed {count:,} skills; retrieval is {retrieval}.")
+        print(f"Indexed {counted(count, 'skill')}{RETRIEVAL_NOTES[retrieval]}.")
 
 
 def _require_saved(index: "Index", settings: Settings, part: Literal["words", "vectors"]) -> None:

@@ -1,13 +1,16 @@
 """Whether an agent has the hook, and whether it really runs it."""
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from skillsurface.errors import InputError
+from skillsurface.hook.backups import backup_path
 from skillsurface.hook.entries import installed_handlers
 from skillsurface.hook.runs import Run, last_run
 from skillsurface.hook.trim import is_trimmed, lists_nothing
-from skillsurface.hosts import Host
+from skillsurface.hosts import HOSTS, Host, open_host
 from skillsurface.hosts.config import read_table
 from skillsurface.settings import Settings
 
@@ -34,12 +37,20 @@ class HookStatus:
         }
 
 
+def hooked_hosts(settings: Settings) -> list[Host]:
+    """The agents whose own skills the hook routes over. Only those that we have written to are read."""
+    hosts = (open_host(agent, Path()) for agent in HOSTS)
+    return [
+        host
+        for host in hosts
+        if host.hooks_file
+        and backup_path(settings.data, Path(os.path.realpath(host.hooks_file))).exists()
+        and any("--skills-of" in str(handler) for handler in _handlers(host))
+    ]
+
+
 def hook_status(host: Host, settings: Settings) -> HookStatus:
-    try:
-        own = read_table(host.hooks_file) if host.hooks_file else {}
-    except InputError:
-        own = {}
-    handlers = installed_handlers(own) + installed_handlers(host.settings)  # which include the project's
+    handlers = _handlers(host)
     installed, run = bool(handlers), last_run(settings.cache, host.agent)
     problem = fix = None
     if not installed and lists_nothing(host):
@@ -54,3 +65,11 @@ def hook_status(host: Host, settings: Settings) -> HookStatus:
     if problem and lists_nothing(host):
         problem += " Its own list is off, so without the hook its model is shown no skills."
     return HookStatus(installed, is_trimmed(host), run, problem, fix)
+
+
+def _handlers(host: Host) -> list[dict[str, Any]]:
+    try:
+        own = read_table(host.hooks_file) if host.hooks_file else {}
+    except InputError:
+        own = {}
+    return installed_handlers(own) + installed_handlers(host.settings)  # which include the project's

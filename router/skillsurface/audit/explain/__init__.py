@@ -25,6 +25,7 @@ def explain(
     loaded: Collection[str] = (),
     history: Sequence[str] = (),
     for_model: str | None = None,
+    by_hook: bool = False,
 ) -> Explanation | Overview:
     """The first stage that stops a skill; without one, why each pick fired, or why none did.
 
@@ -37,6 +38,7 @@ def explain(
     if found and (stopped := files.out_of_use(library, found)):
         return stopped
     routed = route_once(router, request, found, mode=mode, budget=budget, loaded=loaded, history=history)
+    routed = replace(routed, by_hook=by_hook)
     if found is None:
         return _overview(routed)
     answer = _explained(routed, found)

@@ -19,6 +19,8 @@ def seen(shown: Shown | None) -> str:
 
 def exposure(routed: Routed, skill: Skill, opening: str) -> Explanation:
     """`opening` is a clause that says why the skill is wanted."""
+    if routed.by_hook and skill.id in routed.picks:
+        return Explanation(skill.id, skill.path, "selected", f"{opening}, and the hook suggests it.")
     prompt, shown = routed.prompt, routed.shown(skill.id)
     if shown and shown.surface == "inline":
         return Explanation(skill.id, skill.path, "selected", f"{opening}, and the model sees it in full.")

@@ -26,6 +26,8 @@ class Routed:
     result: SearchResult
     prompt: Prompt
     included: Sequence[Skill]
+    by_hook: bool = False
+    """Whether picks reach the model through an agent's hook, and not through `prompt`."""
 
     @property
     def picks(self) -> tuple[str, ...]:

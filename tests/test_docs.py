@@ -87,7 +87,9 @@ def test_the_command_reference_is_current():
 
 def entry(parameter):
     flags = [flag for flag in parameter.opts if flag.startswith("-")]
-    usage = " ".join([*flags, parameter.metavar or ("" if flags else parameter.name.upper())]).strip()
+    usage = " ".join([*flags, parameter.metavar or ""]).strip()
+    if not flags:
+        usage = (usage if parameter.required else f"[{usage}]") + "..." * (parameter.nargs != 1)
     default = f" Default: {parameter.default}." if parameter.default else ""
     # Markdown would take "<available_skills>" for a tag, and hide it.
     return f"- `{usage}`: {parameter.help.replace('<', '&lt;')}{default}"

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from skillsurface.cli.app import run
+from skillsurface.cli.app import COMMANDS, run
 from skillsurface.cli.routing import plain_route
 from support.folders import write_file, write_kitchen, write_skill
 
@@ -171,3 +171,27 @@ def test_the_quick_start_of_route_answers_as_the_full_parser_does(root, capsys, 
 )
 def test_any_other_call_goes_to_the_full_parser(words):
     assert plain_route(words) is None
+
+
+def test_index_and_check_say_plainly_when_there_is_no_embedding_model(cli):
+    assert cli("index").out == "Indexed 4 skills.\n"
+    for command in ("index", "check"):
+        assert "4 skills (by words alone, with no embedding model)" in cli(command, "--encoder", "none").out
+
+
+def test_a_table_wraps_prose_before_it_folds_an_id(cli, root, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
+    name = "cellar-master-decanting-and-aerating"
+    write_skill(
+        root, name, "Decants tannic vintage burgundy slowly.", "Decants tannic vintage burgundy slowly."
+    )
+    table = cli("explain", "decant tannic vintage burgundy slowly").out.partition("Rank")[2]
+    assert name in table
+
+
+def test_help_shows_no_value_for_a_flag_and_brackets_an_argument_once(capsys):
+    for command in ([], *([name] for name in COMMANDS)):
+        assert run([*command, "--help"]) == 0
+    said = capsys.readouterr().out
+    assert "<bool>" not in said and "[[" not in said
+    assert "check [OPTIONS] [SUITE]..." in said

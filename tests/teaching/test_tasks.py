@@ -6,6 +6,7 @@ import pytest
 from skillsurface.tasks import model_written_note, read_tasks
 from support.folders import write_file, write_skill
 from support.provider import spend_cap
+from support.teaching import subject
 
 SAMPLES = Path(__file__).parents[1] / "fixtures/formats/suite-v1"
 WAZA = "skill: proof-timer\nshould_trigger_prompts:\n  - prompt: is it risen\n"
@@ -83,3 +84,17 @@ def test_a_stored_suite_opens_with_its_origins(suffix):
     assert found["how salty"] == ((), ("wine-pairing",), "eval-file", "wine-pairing/triggers.json")
     assert found["rename the file"] == ((), (), "transcript", "claude")
     assert model_written_note(read_tasks(SAMPLES / f"suite.{suffix}")).startswith("6 of the 9 tasks")
+
+
+def test_a_run_that_is_capped_can_be_finished_as_a_sample(cli, root, model, provider, tmp_path):
+    for number in range(20):
+        write_skill(root, f"stall-{number}", f"Stocks market stall {number}.")
+    command = ("tasks", "--out", "suite.jsonl", *model)
+    said = cli(*command, "--sample", 6, "--max-calls", 2, status=1).err
+    assert "suite.jsonl is not written" in said and not (tmp_path / "suite.jsonl").exists()
+    cli(*command, "--sample", 6)
+    asked = [skill for request in provider.requests if (skill := subject(request.text))]
+    assert len(asked) == 6
+    assert {skill for task in read_tasks("suite.jsonl") for skill in task.gold} == set(asked)
+    assert any(task.needs_no_skill for task in read_tasks("suite.jsonl"))
+    assert "add --model" in cli("tasks", "--out", "other.jsonl", "--sample", 6, status=2).err

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from skillsurface.cli.output import exit_status
 from skillsurface.errors import InputError
@@ -45,15 +45,23 @@ COMMANDS = {
 
 class _Command(TyperCommand):
     def get_params(self, ctx: Any) -> Any:
-        parameters = super().get_params(ctx)
-        for parameter in parameters:
-            if getattr(parameter, "is_flag", False):
-                parameter.metavar = ""  # help would show <bool>, as if the flag took a value
-        return parameters
+        return _without_types(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> Any:
+        return _without_types(super().get_params(ctx))
+
+
+def _without_types(parameters: Any) -> Any:
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""  # help would show <bool>, as if the flag took a value
+    return parameters
 
 
 def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(cls=_Group, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
     for name in names:
         module, function, group = COMMANDS[name]

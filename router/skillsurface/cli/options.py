@@ -36,7 +36,7 @@ Budget = Annotated[
     Option(
         "--budget",
         metavar="TOKENS",
-        help="A hard cap on the prompt; 24,000 in auto and retrieval if not given.",
+        help="A hard cap on the prompt; 24,000 in auto, names and retrieval if not given.",
     ),
 ]
 Examples = Annotated[Path | None, Option("--examples", metavar="FILE", help="Labelled tasks to learn from.")]

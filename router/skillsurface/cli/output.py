@@ -65,8 +65,11 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, cli
             table.add_column(title, no_wrap=True, overflow="ellipsis", max_width=max(12, screen.width - used))
         else:
             numeric = all(map(_NUMBER.fullmatch, texts))
-            table.add_column(title, justify="right" if numeric else "left", overflow="fold")
-            used += max(map(cell_len, [title, *texts])) + 3
+            width = max(map(cell_len, [title, *texts]))
+            # An id that is folded cannot be copied, so prose gives way first.
+            whole = title == "Skill" and width <= screen.width // 3
+            table.add_column(title, justify="right" if numeric else "left", overflow="fold", no_wrap=whole)
+            used += width + 3
     for row in cells:
         table.add_row(*row)
     screen.print(table)

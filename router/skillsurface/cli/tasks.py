@@ -34,6 +34,9 @@ def tasks(
     demo: options.Demo = False,
     skills_of: options.SkillsOf = None,
     per_skill: teach.PerSkill = SUITE.per_skill,
+    sample: Annotated[
+        int | None, Option(metavar="N", min=1, help="Have the model write for only this many of the skills.")
+    ] = None,
     max_calls: teach.MaxCalls = DEFAULT_MAX_CALLS,
     max_cost: teach.MaxCost = None,
     concurrency: teach.Concurrency = 1,
@@ -46,6 +49,8 @@ def tasks(
     _check_folder(out)
     if base_url and not model:
         raise InputError("--base-url needs a model to ask for: add --model openai:NAME or anthropic:NAME.")
+    if sample and not model:
+        raise InputError("--sample limits what a model writes: add --model, or leave it out.")
     settings = load_settings(
         skills=skills, demo=demo, skills_of=skills_of, model=model, base_url=base_url, encoder=encoder
     )
@@ -56,10 +61,11 @@ def tasks(
     draft, outlook = _draft_path(settings, out), None
     if model:  # only the flag, since a model in the settings must not make this command cost money
         style = replace(SUITE, per_skill=per_skill)
-        orders, outlook = teach.prepare(settings, library, read_batches(draft), style, max_calls)
+        orders, outlook = teach.prepare(settings, library, read_batches(draft), style, max_calls, sample)
         if not dry_run:
+            tally = teach.write(settings, orders, Cap(max_calls, max_cost), draft, concurrency)
             teach.stop_if_unfinished(
-                teach.write(settings, orders, Cap(max_calls, max_cost), draft, concurrency)
+                tally, f"{out} is not written until every call is made. For a smaller suite, add --sample N."
             )
         found += suite.from_model(read_batches(draft), model, library)
     rows = suite.assemble(found)

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from skillsurface.audit.finding import counted
 from skillsurface.cli import options
+from skillsurface.cli.hooked import open_beside_hook
 from skillsurface.cli.output import print_json, progress, tell, tell_skipped
 from skillsurface.errors import InputError, ProviderError
-from skillsurface.library import Library, open_library
+from skillsurface.library import Library
 from skillsurface.models import ChatModel, Usage, connect, cost, prices_for
 from skillsurface.router import Router
 from skillsurface.settings import Settings, load_settings
@@ -19,6 +19,7 @@ from skillsurface.tasks.taught import SKILL, Batch, read_batches, taught_example
 from skillsurface.teaching.orders import Order, orders_for
 from skillsurface.teaching.prompts import TEACHING, Style
 from skillsurface.teaching.writing import DEFAULT_MAX_CALLS, Cap, Tally, Writer, expected_usage
+from skillsurface.wording import counted
 
 PerSkill = Annotated[
     int, Option(metavar="N", min=1, max=50, help="Messages for the model to write for each skill.")
@@ -73,7 +74,7 @@ def teach(
 
 
 def open_skills(settings: Settings) -> Library:
-    library = open_library(settings)
+    library = open_beside_hook(settings)
     if not any(skill.routable for skill in library.skills):
         raise InputError(
             "There are no skills to route. Give --skills DIR or --skills-of AGENT, or try --demo."
@@ -83,11 +84,16 @@ def open_skills(settings: Settings) -> Library:
 
 
 def prepare(
-    settings: Settings, library: Library, stored: Sequence[Batch], style: Style, max_calls: int
+    settings: Settings,
+    library: Library,
+    stored: Sequence[Batch],
+    style: Style,
+    max_calls: int,
+    sample: int | None = None,
 ) -> tuple[list[Order], dict[str, Any]]:
     """The calls that are still to be made, and what they are likely to take, which the user is told."""
     with progress("Reading skills") as report:
-        orders = orders_for(Router(library, settings, examples=(), progress=report), stored, style)
+        orders = orders_for(Router(library, settings, examples=(), progress=report), stored, style, sample)
         usage = expected_usage(orders)
     skills = sum(order.blank.kind == SKILL for order in orders)
     if orders:
@@ -122,14 +128,14 @@ def write(settings: Settings, orders: Sequence[Order], cap: Cap, path: Path, con
     return tally
 
 
-def stop_if_unfinished(tally: Tally) -> None:
+def stop_if_unfinished(tally: Tally, *advice: str) -> None:
     if tally.failures and not (tally.messages or tally.stopped):
         raise ProviderError("The model wrote nothing that could be used. Repeat the command, or try another.")
     if tally.stopped:
         message = f"{tally.stopped} What was written is kept; repeat the command to go on."
         if tally.fatal:
             raise ProviderError(message)
-        tell(message)
+        tell(message, *advice)
         raise Exit(1)
 
 

@@ -23,7 +23,7 @@ _MAX_ROWS = 40
 
 def usage(
     agent: Annotated[
-        str | None, Argument(metavar="[AGENT]", help="Whose transcripts, if not that of --skills-of.")
+        str | None, Argument(metavar="AGENT", help="Whose transcripts, if not that of --skills-of.")
     ] = None,
     skills: options.Skills = None,
     demo: options.Demo = False,

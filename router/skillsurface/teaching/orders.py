@@ -1,5 +1,7 @@
 """Which batches a library still lacks, and the request for each."""
 
+import hashlib
+import heapq
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -39,13 +41,21 @@ class Order:
         return self.compose()
 
 
-def orders_for(router: Router, stored: Sequence[Batch], style: Style) -> list[Order]:
-    """In an order that leaves a balanced set wherever a run stops. What failed before comes last."""
+def orders_for(
+    router: Router, stored: Sequence[Batch], style: Style, sample: int | None = None
+) -> list[Order]:
+    """In an order that leaves a balanced set wherever a run stops. What failed before comes last.
+
+    A `sample` is that many skills: the same ones in every run, and all among those of a larger sample.
+    """
     library = router.library
     usable = [batch for batch in stored if batch.prompts]
     skills: list[Skill] = []
     for_skill: dict[str, Order] = {}
-    for skill, written in taught.for_skills(usable, library):
+    wanted = list(taught.for_skills(usable, library))
+    if sample:
+        wanted = heapq.nsmallest(sample, wanted, key=lambda pair: _shuffled(pair[0]))
+    for skill, written in wanted:
         skills.append(skill)
         if taught.text_hash(skill, library) not in {batch.text for batch in written}:
             for_skill[skill.id] = _skill_order(router, skill, style)
@@ -109,6 +119,10 @@ def _rivals(router: Router, skill: Skill) -> list[Skill]:
     except InputError:  # it is empty, or calls a skill that is not here
         return []
     return [router.library.get(match.id) for match in ranked if match.id != skill.id][:_RIVALS]
+
+
+def _shuffled(skill: Skill) -> bytes:
+    return hashlib.sha256(skill.id.encode(errors="replace")).digest()
 
 
 def _names(skills: Sequence[Skill]) -> tuple[str, ...]:

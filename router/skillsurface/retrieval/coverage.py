@@ -11,6 +11,7 @@ from skillsurface.request.briefs import Brief
 from skillsurface.retrieval.candidates import Candidates, name_shares, weighted
 from skillsurface.retrieval.config import RetrievalConfig
 from skillsurface.retrieval.index import Index, Scores, terms
+from skillsurface.retrieval.index.encoders import in_parallel
 
 
 def covering(index: Index, candidates: Candidates, brief: Brief, config: RetrievalConfig) -> list[int]:
@@ -53,7 +54,7 @@ def _scores(
     }
     if not (embed and needs and index.encoder and candidates.vectors is not None):
         return 2 * weighted(config.retrieve_weights, signals)
-    cosines = np.array([index.encoder.read(need).cosines(candidates.vectors) for need in needs])
+    cosines = np.array([need.cosines(candidates.vectors) for need in in_parallel(index.encoder.read, needs)])
     return weighted(config.retrieve_weights, signals | {"meaning": cosines[:, 0], "phrase": cosines[:, 1]})
 
 

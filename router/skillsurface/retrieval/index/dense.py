@@ -1,9 +1,7 @@
 """Search by meaning: each document's vector, embedded as they are needed and kept in segments."""
 
-import os
 import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Protocol
 
@@ -13,7 +11,7 @@ from skillsurface.progress import Progress
 from skillsurface.retrieval.index import quantisation
 from skillsurface.retrieval.index.corpus import Corpus, MappedSegment, Numbers, RowMap, needs_compaction
 from skillsurface.retrieval.index.document import Document, read_document
-from skillsurface.retrieval.index.encoders import Encoder, Vector, unit
+from skillsurface.retrieval.index.encoders import Encoder, Vector, in_parallel, unit
 from skillsurface.retrieval.index.quantisation import Codes
 from skillsurface.retrieval.index.segments import Segment, SegmentStore
 
@@ -112,8 +110,7 @@ class DenseIndex:
         if not missing:
             return
         skills = [self._corpus.skills[number] for number in missing]
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-            vectors = list(pool.map(lambda skill: embed(read_document(skill, ""), self._encoder), skills))
+        vectors = in_parallel(lambda skill: embed(read_document(skill, ""), self._encoder), skills)
         with self._writing:
             self._adopt(
                 [save_vectors(self._segments, [skill.digest for skill in skills], np.stack(vectors))],

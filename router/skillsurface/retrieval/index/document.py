@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from skillsurface.library import Skill
 from skillsurface.retrieval.index.stuffing import without_stuffing
@@ -105,6 +106,7 @@ def split_description(description: str) -> tuple[list[str], list[str]]:
     return claims, disclaimers
 
 
+@lru_cache(maxsize=1024)  # each stage of a route reads a new candidate's description
 def _refusal(sentence: str) -> re.Match[str] | None:
     """ "It can't crop" is one. "Use it when it can't start" is a symptom, and so a claim."""
     inability = _INABILITY.search(sentence)

@@ -6,11 +6,12 @@ import math
 import os
 import re
 import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,13 +23,15 @@ from skillsurface.settings import DEFAULT_ENCODER
 log = logging.getLogger(__name__)
 
 Vector = NDArray[np.float32]
+Input = TypeVar("Input")
+Output = TypeVar("Output")
 
 NO_ENCODER = "none"
 MAX_TOKENS = 256
 _WINDOW_TOKENS = 128
 _MAX_WINDOWS = 4
 _PHRASE_TOKENS = 5
-_MAX_THREADS = 4
+_MAX_THREADS = 8
 _MAX_CHARACTERS = 8_000
 _CACHED_TEXTS = 10_000
 _UNRELATED = (
@@ -72,7 +75,8 @@ class QueryEmbedding:
 
     def cosines(self, vectors: Vector) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """With the whole and with the best phrase, on a scale where unrelated is 0."""
-        both = np.array([vectors @ self.whole, (vectors @ self.phrases.T).max(axis=1)], np.float64)
+        by_phrase = vectors[:, None] @ self.phrases.T  # row by row, to keep BLAS on this thread
+        both = np.array([vectors @ self.whole, by_phrase.max(axis=(1, 2))], np.float64)
         whole, phrase = (both - self.floor) / (1 - self.floor)
         return whole, phrase
 
@@ -99,9 +103,7 @@ class OnnxEncoder:
 
         self.name = name
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = min(os.cpu_count() or 1, _MAX_THREADS)
-        # Threads that spin while they wait would take the cores from other callers' passes.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.intra_op_num_threads = 1  # a pass is too short to share out, so passes run in parallel
         options.enable_cpu_mem_arena = False  # it never shrinks, and saves no time here
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
@@ -119,9 +121,8 @@ class OnnxEncoder:
         if len(ids) > _MAX_WINDOWS * _WINDOW_TOKENS:  # a request stands at one end of a paste
             ids = ids[: (_MAX_WINDOWS - 1) * _WINDOW_TOKENS] + ids[-_WINDOW_TOKENS:]
         count = max(1, math.ceil(len(ids) / _WINDOW_TOKENS))
-        return QueryEmbedding.of(
-            [self._states(ids[len(ids) * n // count : len(ids) * (n + 1) // count]) for n in range(count)]
-        )
+        windows = [ids[len(ids) * n // count : len(ids) * (n + 1) // count] for n in range(count)]
+        return QueryEmbedding.of(in_parallel(self._states, windows))
 
     def knows(self, word: str) -> bool:
         return self._tokenizer.token_to_id(word) is not None
@@ -227,6 +228,14 @@ def _onnx(name: str, model: Path, tokenizer: Path) -> Encoder:
         return OnnxEncoder(name, model, tokenizer)
     except Exception as error:  # both libraries raise bare Exception subclasses
         raise ModelUnavailableError(f"{name} does not load ({error}). Delete {tokenizer.parent}.") from error
+
+
+def in_parallel(encode: Callable[[Input], Output], inputs: Sequence[Input]) -> list[Output]:
+    """Threads suffice, since a pass releases the GIL. No pool is kept: it would hang after a fork."""
+    if (threads := min(len(inputs), os.cpu_count() or 1, _MAX_THREADS)) < 2:
+        return list(map(encode, inputs))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(encode, inputs))
 
 
 def _encodable(text: str) -> str:

@@ -35,7 +35,7 @@ def searcher(codes: Codes) -> Search:
     vectors = restore(codes)
 
     def search(query: Vector, count: int) -> tuple[Vector, Numbers]:
-        cosines = vectors @ query
+        cosines = np.vecdot(vectors, query)  # one product would wake BLAS's threads, which stall under load
         rows = best(cosines, count)
         return cosines[rows], rows
 

@@ -180,6 +180,13 @@ def test_arms_with_identical_prompts_are_labelled(bench):
     assert result.out.count("has prompts identical") == result.out.count("identical prompts") == 1
 
 
+def test_the_result_does_not_set_an_arm_against_its_own_prompts(bench):
+    shutil.rmtree(bench.skills / "coach/templates")
+    with Provider(respond=wise) as provider:
+        bench.ablate("--mode", "all-on,default", provider=provider)
+    assert "all-on got 100% of 4 tasks right" in bench.summary()["result"]
+
+
 def test_trigger_files_inside_a_library_are_a_suite(bench):
     queries = {"Add subtitles to the clip": True, "Coach the rep on this sales call": False}
     evals = [{"query": query, "should_trigger": fires} for query, fires in queries.items()]

@@ -1,6 +1,6 @@
 """A run's result in one sentence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from skillsurface.ablation.arms import Arm
@@ -19,11 +19,18 @@ class Score(NamedTuple):
         return f"{self.accuracy.mean:.0%} at {self.tokens:,.0f}"
 
 
-def conclusion(scores: Sequence[Score], differences: Sequence[ArmComparison], *, proxy: bool) -> str:
+def conclusion(
+    scores: Sequence[Score],
+    differences: Sequence[ArmComparison],
+    identical: Mapping[Arm, Sequence[str]],
+    *,
+    proxy: bool,
+) -> str:
     """The most accurate arm, and of those the cheapest, against the baseline and the cheapest of all."""
     if not scores:
         return "No task was scored."
     best, *others = sorted(scores, key=lambda score: (-round(score.accuracy.mean, 9), score.tokens))
+    others = [other for other in others if other.arm.name not in identical[best.arm]]  # a gap there is noise
     tasks = f"{best.accuracy.tasks:,} task{'s' * (best.accuracy.tasks != 1)}"
     result = f"{best.accuracy.mean:.0%} of {tasks} right at {best.tokens:,.0f} tokens a task"
     planner = "With a proxy for a model, " if proxy else "With this model, "
@@ -38,5 +45,5 @@ def conclusion(scores: Sequence[Score], differences: Sequence[ArmComparison], *,
 
     baselines = (other for other in others if other.arm.is_baseline and other.arm.limits == best.arm.limits)
     rivals = [*baselines, min(scores, key=lambda score: score.tokens)]
-    named = dict.fromkeys(rival for rival in rivals if rival is not best) or others[:1]
+    named = dict.fromkeys(rival for rival in rivals if rival in others) or others[:1]
     return f"{planner}{best.arm.name} did best, with {result}, against {' and '.join(map(against, named))}."

@@ -152,7 +152,7 @@ def summarise(run: Run, find_words: FindWords) -> AblationSummary:
     arms, differences = [of_arm(arm) for arm in experiment.arms], compare(cells)
     scores = [Score(e.arm, m.accuracy, m.total_tokens) for e in arms if (m := e.metrics) and m.accuracy]
     return AblationSummary(
-        result=conclusion(scores, differences, proxy=experiment.planner.is_proxy),
+        result=conclusion(scores, differences, identical, proxy=experiment.planner.is_proxy),
         model=experiment.planner.name,
         proxy=experiment.planner.is_proxy,
         notes=_notes(run),

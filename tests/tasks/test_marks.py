@@ -245,7 +245,8 @@ def test_the_command_lists_replaces_and_removes(root, capsys):
 
     write_skill(root, "deploy", keys="disable-model-invocation: true")
     assert "no feedback" in run("--list").out
-    assert run("ship it", "--none").err == ""
+    recorded = run("ship it", "--none")
+    assert recorded.out.startswith('Recorded "no skill fits" in ') and recorded.err == ""
     said = run("ship it", "--skill", "deploy").err
     assert "replaces the earlier mark on this task: no skill" in said and "cannot be routed to" in said
     (mark,) = json.loads(run("--list", "--json").out)["feedback"]

@@ -72,7 +72,7 @@ def _record(settings: Settings, task: str, skills: Sequence[str], as_json: bool)
     if as_json:
         print_json(receipt.to_json() | place)
     else:
-        print_text(f"Recorded {receipt.mark.label} in {where}")
+        print_text(f"Recorded {_said(receipt.mark)} in {where}")
         tell(*receipt.notes)
 
 
@@ -87,7 +87,12 @@ def _remove(settings: Settings, reference: str, as_json: bool) -> None:
     if as_json:
         print_json(mark.to_json())
     else:
-        print_text(f"Took back {mark.label} for: {one_line(mark.prompt)[:_MAX_TASK_SHOWN]}")
+        print_text(f"Took back {_said(mark)} for: {one_line(mark.prompt)[:_MAX_TASK_SHOWN]}")
+
+
+def _said(mark: Mark) -> str:
+    """After a verb, a bare "no skill" would read as if nothing had been done."""
+    return mark.label if mark.gold else '"no skill fits"'
 
 
 def _marks(settings: Settings) -> list[Mark]:

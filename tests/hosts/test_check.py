@@ -131,7 +131,11 @@ def test_an_overflow_is_given_as_a_share_of_the_agents_budget(home, cli):
 @pytest.mark.parametrize(
     "command",
     [
+        ("route", "salt"),
+        ("prompt", "salt"),
         ("list",),
+        ("show", "deploy"),
+        ("index",),
         ("check",),
         ("explain", "salt"),
         ("feedback", "ship it", "--skill", "deploy"),
@@ -163,6 +167,15 @@ def test_explain_does_not_say_that_the_hook_inlines_a_pick(home, cli):
     assert "and the hook suggests it" in picked
     assert " sees " not in picked + passed
     assert "the model sees" in cli(*asking, "--mode", "auto").out.lower()
+
+
+@pytest.mark.parametrize(
+    "task", ["/wine-pairing for this dish", "/review suggest a wine to go with this dish"]
+)
+def test_explain_says_that_the_hook_is_silent_after_a_command(home, cli, task):
+    write_kitchen(home / ".claude/skills")
+    cli("install-hook", "claude", "--write")
+    assert "but the hook leaves it out" in cli("explain", task, "--skills-of", "claude").out
 
 
 def test_the_command_that_explain_advises_mends_the_miss(home, cli):

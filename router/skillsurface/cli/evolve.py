@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from skillsurface.cli import options
+from skillsurface.cli.hooked import open_beside_hook
 from skillsurface.cli.output import INTERRUPTED, print_json, print_table, progress, tell, tell_skipped
 from skillsurface.errors import ProviderError
 from skillsurface.evolve.commands import DEFAULT_TIMEOUT
@@ -17,7 +18,6 @@ from skillsurface.evolve.results import BeforeAfter, EvolveSummary, conclude
 from skillsurface.evolve.setup import Commands, EvolveConfig, open_evolution
 from skillsurface.evolve.transfer import transfer as run_transfer
 from skillsurface.evolve.workspace import Workspace
-from skillsurface.library import open_library
 from skillsurface.progress import Progress
 from skillsurface.settings import load_settings
 
@@ -103,7 +103,7 @@ def evolve(
         budget=budget,
         encoder=encoder,
     )
-    library = open_library(settings)
+    library = open_beside_hook(settings)
     tell_skipped(library)
     commands = Commands(agent, allow_agent, checker, timeout)
     config = EvolveConfig(

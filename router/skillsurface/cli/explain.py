@@ -10,6 +10,9 @@ from skillsurface.audit import explain as audit
 from skillsurface.cli import options
 from skillsurface.cli.hooked import open_beside_hook
 from skillsurface.cli.output import print_json, print_table
+from skillsurface.hook.advice import advise
+from skillsurface.hook.conversations import Ledger
+from skillsurface.hook.native import NativeSkills
 from skillsurface.hook.status import hooked_hosts
 from skillsurface.library import one_line
 from skillsurface.router import Router
@@ -47,14 +50,9 @@ def explain(
         encoder=encoder,
         counter=counter,
     )
-    hooked = [host.agent for host in hooked_hosts(settings)] if settings.skills_of else []
-    answer = audit.explain(
-        Router(open_beside_hook(settings), settings, feedback=True),
-        options.task_text(task),
-        skill,
-        for_model=for_model,
-        by_hook=settings.skills_of in hooked and not (mode or budget),
-    )
+    router, text = Router(open_beside_hook(settings), settings, feedback=True), options.task_text(task)
+    by_hook = None if mode or budget else _given_by_hook(router, text, for_model)
+    answer = audit.explain(router, text, skill, for_model=for_model, by_hook=by_hook)
     if as_json:
         print_json(answer.to_json())
     elif isinstance(answer, audit.Overview):
@@ -65,6 +63,16 @@ def explain(
         library = [word for root in skills or () for word in ("--skills", str(root))]
         library += ["--skills-of", skills_of] if skills_of else ["--demo"] * demo
         _print([_headline(answer)], scores, _with_commands(answer, library), answer.notes)
+
+
+def _given_by_hook(router: Router, task: str, for_model: str | None) -> Sequence[str] | None:
+    """None unless the library is that of an agent with the hook."""
+    settings = router.settings
+    for host in hooked_hosts(settings) if settings.skills_of else ():
+        if host.agent == settings.skills_of:
+            ledger, native = Ledger(settings.cache, None), NativeSkills(host, router.library, settings)
+            return advise(router, task, ledger, native=native, for_model=for_model).given
+    return None
 
 
 def _headline(answer: audit.Explanation) -> str:

@@ -3,7 +3,6 @@
 import os
 
 from skillsurface.cli.output import tell
-from skillsurface.hook.status import hooked_hosts
 from skillsurface.library import Library, open_library
 from skillsurface.settings import DEFAULT_ROOTS, Settings
 from skillsurface.wording import counted
@@ -18,7 +17,11 @@ def is_usual(settings: Settings) -> bool:
 def open_beside_hook(settings: Settings) -> Library:
     """The library, with a note if the user may be taking it for the hook's."""
     library = open_library(settings)
-    for host in hooked_hosts(settings) if is_usual(settings) else ():
+    if not is_usual(settings):
+        return library
+    from skillsurface.hook.status import hooked_hosts  # late, since a plain `route` must start quickly
+
+    for host in hooked_hosts(settings):
         here = {os.path.realpath(skill.path) for skill in library.skills}
         own = open_library(Settings(skills_of=host.agent, folder=host.folder, cache=settings.cache))
         if more := [s.id for s in own.skills if s.routable and os.path.realpath(s.path) not in here]:

@@ -8,7 +8,7 @@ from skillsurface.cli import options
 from skillsurface.cli.hooked import open_beside_hook
 from skillsurface.cli.output import print_json, print_table, print_text, progress, tell, tell_skipped
 from skillsurface.errors import StoreError
-from skillsurface.library import Skill, open_library
+from skillsurface.library import Skill
 from skillsurface.router import Router
 from skillsurface.settings import Settings, load_settings
 from skillsurface.wording import RETRIEVAL_NOTES, counted
@@ -56,7 +56,7 @@ def show(
 ) -> None:
     """Print the text that /skills:ID injects."""
     settings = load_settings(skills=skills, demo=demo, skills_of=skills_of)
-    library = open_library(settings)
+    library = open_beside_hook(settings)
     tell_skipped(library)
     print_text(Router(library, settings, examples=()).show(skill))
 
@@ -72,7 +72,7 @@ def index(
     from skillsurface.retrieval.index.encoders import retry_download
 
     settings = load_settings(skills=skills, demo=demo, skills_of=skills_of, encoder=encoder)
-    library = open_library(settings)
+    library = open_beside_hook(settings)
     tell_skipped(library)
     retry_download(settings.cache)
     with progress("Reading skills") as report:

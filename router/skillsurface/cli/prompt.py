@@ -6,11 +6,11 @@ from typing import Annotated, Any, get_args
 from typer import Argument, Option
 
 from skillsurface.cli import options
+from skillsurface.cli.hooked import open_beside_hook
 from skillsurface.cli.output import print_json, print_table, print_text, tell, tell_skipped
 from skillsurface.errors import InputError
 from skillsurface.exposure import Prompt
 from skillsurface.exposure.prompt import Surface
-from skillsurface.library import open_library
 from skillsurface.router import Router
 from skillsurface.settings import MODES, load_settings
 
@@ -60,7 +60,7 @@ def prompt(
     settings = load_settings(
         skills=skills, demo=demo, skills_of=skills_of, examples=examples, encoder=encoder, **rendering
     )
-    router = Router(open_library(settings), settings, feedback=True)
+    router = Router(open_beside_hook(settings), settings, feedback=True)
     tell_skipped(router.library)
     if not compare:
         _print_prompt(router.prompt(text, loaded=loaded or (), for_model=for_model), request, as_json)

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from skillsurface.cli.hooked import open_beside_hook
 from skillsurface.cli.output import print_json, print_table, progress, tell, tell_skipped
-from skillsurface.library import open_library
 from skillsurface.request import checked_task
 from skillsurface.retrieval.ranking import Ranking
 from skillsurface.router import DEFAULT_TOP, Router, open_chooser
@@ -62,7 +62,11 @@ def route_batch(settings: Settings, batch: Path, top: int, for_model: str | None
 def _open(settings: Settings) -> Router:
     with progress("Reading skills") as report:
         router = Router(
-            open_library(settings), settings, feedback=True, chooser=open_chooser(settings), progress=report
+            open_beside_hook(settings),
+            settings,
+            feedback=True,
+            chooser=open_chooser(settings),
+            progress=report,
         )
         tell_skipped(router.library)
         router.retriever  # noqa: B018 - opened here, while its progress can show

@@ -17,6 +17,8 @@ class Advice:
     """Empty when there is nothing to add."""
     selected: tuple[str, ...] = ()
     """Every pick, even those that the conversation has had."""
+    given: tuple[str, ...] = ()
+    """The skills in `text`."""
 
 
 def advise(
@@ -47,4 +49,4 @@ def advise(
         request, selected = understood, ranking.selected
     text, given = hook_context(router.library, cards)
     ledger.add(given)
-    return Advice(request, text, selected)
+    return Advice(request, text, selected, tuple(skill.id for skill in given))

@@ -25,10 +25,11 @@ def explain(
     loaded: Collection[str] = (),
     history: Sequence[str] = (),
     for_model: str | None = None,
-    by_hook: bool = False,
+    by_hook: Collection[str] | None = None,
 ) -> Explanation | Overview:
     """The first stage that stops a skill; without one, why each pick fired, or why none did.
 
+    `by_hook` is what an agent's hook gives for the task, if that is how picks reach the model.
     Raises NotFoundError if no skill or broken file is so called.
     """
     request, library = router.read(task, for_model=for_model), router.library

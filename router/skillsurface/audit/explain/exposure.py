@@ -8,6 +8,7 @@ from skillsurface.exposure import RANKED_MODES, Shown
 from skillsurface.library import Skill
 
 _SEEN = {"inline": "all of it", "listed": "its name and description", "named": "its name"}
+_LEFT_OUT = "but the hook leaves it out, as it does when the task invokes a skill or command itself"
 
 
 def seen(shown: Shown | None) -> str:
@@ -19,8 +20,9 @@ def seen(shown: Shown | None) -> str:
 
 def exposure(routed: Routed, skill: Skill, opening: str) -> Explanation:
     """`opening` is a clause that says why the skill is wanted."""
-    if routed.by_hook and skill.id in routed.picks:
-        return Explanation(skill.id, skill.path, "selected", f"{opening}, and the hook suggests it.")
+    if routed.by_hook is not None and skill.id in routed.picks:
+        does = "and the hook suggests it" if skill.id in routed.by_hook else _LEFT_OUT
+        return Explanation(skill.id, skill.path, "selected", f"{opening}, {does}.")
     prompt, shown = routed.prompt, routed.shown(skill.id)
     if shown and shown.surface == "inline":
         return Explanation(skill.id, skill.path, "selected", f"{opening}, and the model sees it in full.")

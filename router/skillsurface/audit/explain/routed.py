@@ -26,8 +26,8 @@ class Routed:
     result: SearchResult
     prompt: Prompt
     included: Sequence[Skill]
-    by_hook: bool = False
-    """Whether picks reach the model through an agent's hook, and not through `prompt`."""
+    by_hook: Collection[str] | None = None
+    """What an agent's hook gives, if picks reach the model through that, and not through `prompt`."""
 
     @property
     def picks(self) -> tuple[str, ...]:

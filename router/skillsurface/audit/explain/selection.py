@@ -50,7 +50,7 @@ def explain_skill(routed: Routed, skill: Skill) -> Explanation:
     if skill.pinned:
         return exposure(routed, skill, f"{skill.id} is pinned")
     answer = _never_ranked(routed, skill) or _ranked(routed, skill)
-    if skill.id not in routed.picks and not routed.by_hook and (shown := routed.shown(skill.id)):
+    if skill.id not in routed.picks and routed.by_hook is None and (shown := routed.shown(skill.id)):
         return replace(answer, message=f"{answer.message} The model still sees {seen(shown)}.")
     return answer
 

@@ -48,8 +48,9 @@ def push(settings):
 
 
 @pytest.fixture
-def replica(settings, tmp_path):
+def replica(settings, tmp_path, monkeypatch):
     """Starts a replica as on another machine: no folder, and an empty cache. Keywords are settings."""
+    monkeypatch.setattr("skillsurface.live.replica._TICK_SECONDS", 0.02)  # closing waits for the next one
     with contextlib.ExitStack() as stack:
 
         def start(started=True, **changes):

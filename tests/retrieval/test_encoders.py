@@ -65,6 +65,23 @@ def test_a_downloaded_model_works_offline(tmp_path, empty_hub):
     assert (answer["retrieval"], warnings, asked) == ("full", "", [])
 
 
+@pytest.mark.parametrize("beforehand", ["router.index()", ""])
+def test_a_thread_routes_after_the_main_one_has_ended(tmp_path, beforehand):
+    program = f"""
+import sys, threading
+from skillsurface import Router
+router = Router.load(sys.argv[1])
+{beforehand}
+def route():
+    threading.main_thread().join()
+    print(*router.route("Suggest a wine to go with this dish. " * 30).selected[:1])
+threading.Thread(target=route).start()
+"""
+    command = [sys.executable, "-c", program, write_kitchen(tmp_path)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout.strip() == "wine-pairing", done.stderr
+
+
 def test_an_onnx_model_loads_from_a_folder():
     _, tokenizer = fetch(DEFAULT_ENCODER, ("onnx/model_quantized.onnx", "tokenizer.json"))
     assert (

@@ -6,8 +6,8 @@ import math
 import os
 import re
 import threading
-from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from concurrent import futures
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -232,10 +232,13 @@ def _onnx(name: str, model: Path, tokenizer: Path) -> Encoder:
 
 def in_parallel(encode: Callable[[Input], Output], inputs: Sequence[Input]) -> list[Output]:
     """Threads suffice, since a pass releases the GIL. No pool is kept: it would hang after a fork."""
-    if (threads := min(len(inputs), os.cpu_count() or 1, _MAX_THREADS)) < 2:
-        return list(map(encode, inputs))
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(encode, inputs))
+    outputs: Iterable[Output] = map(encode, inputs)
+    with contextlib.ExitStack() as stack:
+        if (threads := min(len(inputs), os.cpu_count() or 1, _MAX_THREADS)) > 1:
+            # Python refuses a pool once the main thread has ended, though a server's own threads go on.
+            with contextlib.suppress(RuntimeError):
+                outputs = stack.enter_context(futures.ThreadPoolExecutor(threads)).map(encode, inputs)
+        return list(outputs)
 
 
 def _encodable(text: str) -> str:

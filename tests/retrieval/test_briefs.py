@@ -1,10 +1,13 @@
 """A long message with several needs."""
 
+from itertools import product
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillsurface import Router
+from skillsurface.audit.explain import explain
 from skillsurface.request.briefs import read_brief
 from skillsurface.retrieval.config import CoverageConfig, RetrievalConfig
 from skillsurface.settings import DEFAULT_ENCODER
@@ -49,6 +52,28 @@ def test_a_step_brings_back_no_skill_that_is_ruled_out(router):
     allowed = [skill.id for skill in router.library.skills if skill.id != "translate"]
     assert "translate" not in ids(router.route(BRIEF, allow=allowed))
     assert "spreadsheet" not in ids(router.route(f"{BRIEF} Don't use the spreadsheet skill."))
+
+
+@pytest.mark.parametrize("encoder", [DEFAULT_ENCODER, "none"])
+def test_asking_about_a_skill_that_was_not_retrieved_changes_no_ranking(encoder):
+    advice = "Advises beekeepers on {} and {} in an apiary's hives, for a healthy colony of bees."
+    skills = {f"bee-{n}": advice.format(*pair) for n, pair in enumerate(product(TOPICS, TOPICS))}
+    skills |= {"spreadsheet": "Makes a spreadsheet.", "translate": "Translates a text."}
+    rows = [{"name": name, "description": description} for name, description in skills.items()]
+    router = Router.from_skills(rows, encoder=encoder, counter="estimate")
+    request, spreadsheet = router.read(BRIEF), router.library.get("spreadsheet")
+
+    _, ranking, result = router.examine(request, top=10, include=router.library.skills)
+
+    assert ranking == router.route(BRIEF) and "spreadsheet" not in ids(ranking)
+    evidence, scores = result.evidence(spreadsheet), result.candidates.scores.tolist()
+    assert (evidence.decision, list(evidence.terms)) == ("unlikely", ["spreadsheet"])
+    assert sum(evidence.signals.values()) == pytest.approx(evidence.score)
+    assert len(scores) == len(skills) and scores == sorted(scores, reverse=True)
+    assert "spreadsheet is not selected" in explain(router, BRIEF, "spreadsheet").message
+    allowing = router.allowing(set(skills) - {"spreadsheet"})
+    _, _, result = allowing.examine(allowing.read(BRIEF), top=10, include=[spreadsheet])
+    assert "spreadsheet" not in ids(result.ranking(100))
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,27 @@ class Candidates:
             vectors=None if self.vectors is None else self.vectors[order],
         )
 
+    def followed_by(self, others: "Candidates", weights: Mapping[str, float]) -> "Candidates":
+        """With others that were not retrieved. Scores must still descend, so a signal has what they lose."""
+        own = weighted(weights, others.signals)
+        scores = np.minimum.accumulate(np.minimum(own, self.scores.min(initial=np.inf)))
+        theirs = others.signals | {"not retrieved": scores - own}
+        above, below = np.zeros(len(self.numbers)), np.zeros(len(others.numbers))
+        vectors = [each.vectors for each in (self, others) if each.vectors is not None]
+        return replace(
+            self,
+            numbers=np.append(self.numbers, others.numbers),
+            scores=np.append(self.scores, scores),
+            signals={
+                name: np.append(self.signals.get(name, above), theirs.get(name, below))
+                for name in self.signals | theirs
+            },
+            evidence=np.append(self.evidence, others.evidence),
+            matches=np.vstack([self.matches, others.matches]),
+            confidence=np.append(self.confidence, others.confidence),
+            vectors=np.vstack(vectors) if vectors else None,
+        )
+
 
 def retrieve(
     index: Index,

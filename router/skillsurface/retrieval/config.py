@@ -88,6 +88,7 @@ class RetrievalConfig:
             "examples": 1.0,
             "another need": 1.0,
             "likeliest": 1.0,
+            "not retrieved": 1.0,
         }
 
 

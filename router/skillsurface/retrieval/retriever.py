@@ -50,8 +50,9 @@ class Retriever:
     def search(
         self, request: Request | str, count: int = 0, include: Sequence[Skill] = (), *, taught: bool = True
     ) -> SearchResult:
-        """At least `count` candidates, and the skills in `include`. A plain text is ranked as it stands.
+        """At least `count` candidates. A plain text is ranked as it stands.
 
+        A skill in `include` that is not retrieved is scored and put last, so that asking changes no pick.
         Unless `taught`, examples play no part.
         """
         request = Request(request, request) if isinstance(request, str) else request
@@ -90,10 +91,14 @@ class Retriever:
         for found, _ in (ranked(need, 0, ()) for need in request.needs):
             if len(found.numbers) and found.confidence[0] >= self.config.selection.need_confidence:
                 leaders[int(found.numbers[0])] = float(found.confidence[0])
-        found, example = ranked(request, count, [*include, *leaders])
+        found, example = ranked(request, count, list(leaders))
         found = promoted(found, leaders)
         if request.brief and len(found.numbers) > self.config.coverage.depth:
             found = moved_up(found, covering(index, found, request.brief, self.config), "another need")
+        if missed := sorted(set(include).difference(found.numbers.tolist(), excluded)):
+            only = np.array(missed, np.intp) if among is None else np.intersect1d(among, missed)
+            others = retrieve(index, found.query, self.config, 0, missed, among=only)
+            found = found.followed_by(others, self.config.final_weights)
         return found, example
 
 

@@ -78,7 +78,7 @@ def with_semantic_router(
     ]
     router = IndexedRouter(MiniLM(name=DEFAULT_ENCODER), routes, aggregation=aggregation)
     return lambda task: [
-        (int(choice.name), choice.similarity_score) for choice in router(task, limit=TOP) if choice.name
+        (int(choice.name), choice.confidence) for choice in router(task, limit=TOP) if choice.name
     ]
 
 

@@ -240,3 +240,21 @@ def test_links_that_loop_and_pipes_do_not_hang(project):
     (root / "pipe").mkdir()
     os.mkfifo(root / "pipe/SKILL.md")
     assert len(names("codex")) == 4
+
+
+def test_a_plugins_skill_needs_its_prefix_only_beside_a_namesake(home, cli):
+    def write_plugin(name):
+        write_json(home / f".claude/skills/{name}/.claude-plugin/plugin.json", {"name": name})
+        write_skill(home / f".claude/skills/{name}/skills", "whisk", "Whisks egg whites to stiff peaks.")
+
+    write_plugin("kit")
+    write_file(home / "suite.jsonl", '{"prompt": "whisk the egg whites to stiff peaks", "gold": ["whisk"]}')
+    claude, suite, baseline = ("--skills-of", "claude"), home / "suite.jsonl", home / "baseline.json"
+    assert "Recorded kit:whisk" in cli("feedback", "meringue", "--skill", "whisk", *claude).out
+    assert cli("show", "whisk", *claude).out == cli("show", "kit:whisk", *claude).out
+    for flag in ("--save-baseline", "--baseline"):
+        assert cli("check", suite, flag, baseline, *claude).status == 0
+    write_plugin("tin")
+    assert "2 skills are named 'whisk'. Use one of: kit:whisk, tin:whisk" in cli("show", "whisk", *claude).err
+    write_skill(home / ".claude/skills", "whisk")
+    assert library_of("claude").get("whisk").id == "whisk"

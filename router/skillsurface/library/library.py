@@ -56,8 +56,11 @@ class Library:
         return self.source.file(skill, relative)
 
     def get(self, reference: str, *, advice: str = "See `skillsurface list`.") -> Skill:
-        """The skill with this id, name or qualified form. The error has `advice` if no name is close."""
-        found = self.candidates(reference)
+        """The skill with this id, name or qualified form, or else alias.
+
+        The error has `advice` if no name is close.
+        """
+        found = self.candidates(reference) or self.aliased(_as_typed(reference))
         if len(found) == 1:
             return found[0]
         if not found:
@@ -65,7 +68,8 @@ class Library:
             raise NotFoundError(f"No skill {reference[:200]!r}.{hint or f' {advice}'}")
         ids = ", ".join(skill.id for skill in found[:_MAX_CANDIDATES_NAMED])
         more = ", ..." if len(found) > _MAX_CANDIDATES_NAMED else ""
-        raise InputError(f"{len(found)} skills are named {found[0].name!r}. Use one of: {ids}{more}")
+        name = found[0].name if self.candidates(reference) else reference
+        raise InputError(f"{len(found)} skills are named {name!r}. Use one of: {ids}{more}")
 
     def candidates(self, reference: str) -> Sequence[Skill]:
         """Every skill that a reference could mean."""

@@ -170,3 +170,30 @@ def test_the_status_tells_whether_the_agent_has_run_the_hook(home):
     assert "gone.jsonl" in status().problem
     (home / ".codex/hooks.json").unlink()
     assert "not installed" in status().problem
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_the_status_tells_that_the_hooks_python_has_gone_since_it_last_ran(home, agent):
+    def status():
+        return hook_status(open_host(agent), load_settings())
+
+    write_kitchen(home / (".claude/skills" if agent == "claude" else ".agents/skills"))
+    install(agent, "--write", "--trim")
+    hook("--skills-of", agent, event={"transcript_path": None})
+    assert status().problem is None
+    file, gone = open_host(agent).hooks_file, (home / "deleted/python").as_posix()
+    file.write_text(file.read_text().replace(Path(sys.executable).as_posix(), gone))
+    assert status().problem.startswith(f"The hook cannot start, since {gone} is gone.")
+    install(*status().fix.split("`")[1].split()[2:])
+    assert status().trimmed
+    assert "gone" not in status().problem
+
+
+def test_the_status_tells_that_claude_has_its_hooks_switched_off(home, tmp_path):
+    project = tmp_path / "app"
+    write_kitchen(home / ".claude/skills")
+    install("claude", "--write", "--trim")
+    hook("--skills-of", "claude", event={"transcript_path": None})
+    write_file(project / ".claude/settings.local.json", '{"disableAllHooks": true}')
+    assert "disableAllHooks" in hook_status(open_host("claude", project), load_settings()).problem
+    assert hook_status(open_host("claude"), load_settings()).problem is None

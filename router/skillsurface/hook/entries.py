@@ -74,6 +74,12 @@ def installed_handlers(settings: Table) -> list[Json]:
     return [entry for group in groups for entry in at(group, "hooks", default=none) if _is_ours(entry)]
 
 
+def missing_program(handler: Json) -> str | None:
+    """One that is looked up by name is never missing, since the agent's PATH may not be ours."""
+    program = _words(handler)[0]
+    return program if os.path.isabs(program) and not os.path.exists(program) else None
+
+
 def _groups_with(groups: Sequence[Any], ours: Json | None) -> list[Any]:
     """Ours keeps its place, since Codex trusts a hook by its position, and any keys that the user added."""
     result = []

@@ -7,7 +7,7 @@ from typing import Any
 
 from skillsurface.errors import InputError
 from skillsurface.hook.backups import backup_path
-from skillsurface.hook.entries import installed_handlers
+from skillsurface.hook.entries import installed_handlers, missing_program
 from skillsurface.hook.runs import Run, last_run
 from skillsurface.hook.trim import is_trimmed, lists_nothing
 from skillsurface.hosts import HOSTS, Host, open_host
@@ -56,6 +56,12 @@ def hook_status(host: Host, settings: Settings) -> HookStatus:
     if not installed and lists_nothing(host):
         problem = "The hook is not installed."
         fix = f"Run `skillsurface install-hook {host.agent} --write`."
+    elif installed and host.agent == "claude" and host.settings.get("disableAllHooks") is True:
+        problem = f"{host.title} runs no hooks here, since its settings have disableAllHooks."
+        fix = "Remove that setting."
+    elif gone := next(filter(None, map(missing_program, handlers)), None):
+        problem = f"The hook cannot start, since {gone} is gone."
+        fix = f"Run `skillsurface install-hook {host.agent} --write{' --trim' * is_trimmed(host)}` again."
     elif installed and run and run.error:
         problem = f"The hook added nothing to the latest prompt. {run.error}"
         fix = "If that is still so after another prompt, run the hook's command by hand and read stderr."

@@ -186,3 +186,20 @@ def test_the_command_that_explain_advises_mends_the_miss(home, cli):
     command = shlex.split(said.split("`skillsurface ")[1].partition("`")[0])
     assert cli(*(task if word == "TASK" else word for word in command)).status == 0
     assert cli("route", task, "--skills-of", "claude", "--json").json["selected"] == ["deploy"]
+
+
+def test_commands_say_that_the_hook_does_not_read_the_projects_settings(home, project, cli):
+    write_kitchen(home / ".claude/skills")
+    claude = ("--skills-of", "claude")
+    asking = ("explain", "Suggest a wine to go with this dish")
+    write_file(project / "skillsurface.toml", "list-confidence = 0.1\n[overrides.proof-timer]\nhide = true\n")
+    assert "does not read" not in cli(*asking, *claude).err
+    cli("install-hook", "claude", "--write")
+    for said in (cli(*asking), cli(*asking, *claude)):
+        assert "read ./skillsurface.toml, so it routes without its overrides, list_confidence." in said.err
+        assert "the hook suggests it" not in said.out
+    assert "does not read" not in cli(*asking, "--demo").err + cli(*asking, "--skills-of", "codex").err
+    write_file(project / "skillsurface.toml", 'silence = ["costly"]\n')
+    said = cli(*asking, *claude)
+    assert "does not read" not in said.err
+    assert "the hook suggests it" in said.out

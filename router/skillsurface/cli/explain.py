@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from skillsurface.audit import explain as audit
 from skillsurface.cli import options
-from skillsurface.cli.hooked import open_beside_hook
+from skillsurface.cli.hooked import open_beside_hook, project_only_keys
 from skillsurface.cli.output import print_json, print_table
 from skillsurface.hook.advice import advise
 from skillsurface.hook.conversations import Ledger
@@ -66,10 +66,10 @@ def explain(
 
 
 def _given_by_hook(router: Router, task: str, for_model: str | None) -> Sequence[str] | None:
-    """None unless the library is that of an agent with the hook."""
+    """None unless the library is that of an agent with the hook, and the project's file changes nothing."""
     settings = router.settings
     for host in hooked_hosts(settings) if settings.skills_of else ():
-        if host.agent == settings.skills_of:
+        if host.agent == settings.skills_of and not project_only_keys(settings):
             ledger, native = Ledger(settings.cache, None), NativeSkills(host, router.library, settings)
             return advise(router, task, ledger, native=native, for_model=for_model).given
     return None

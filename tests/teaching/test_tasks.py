@@ -92,7 +92,8 @@ def test_a_run_that_is_capped_can_be_finished_as_a_sample(cli, root, model, prov
     command = ("tasks", "--out", "suite.jsonl", *model)
     said = cli(*command, "--sample", 6, "--max-calls", 2, status=1).err
     assert "suite.jsonl is not written" in said and not (tmp_path / "suite.jsonl").exists()
-    cli(*command, "--sample", 6)
+    cli(*command, "--sample", 6, "--max-calls", 7, status=1)
+    assert cli(*command, "--sample", 6).err.startswith("To write: messages that need no skill, in ")
     asked = [skill for request in provider.requests if (skill := subject(request.text))]
     assert len(asked) == 6
     assert {skill for task in read_tasks("suite.jsonl") for skill in task.gold} == set(asked)

@@ -98,8 +98,9 @@ def prepare(
     skills = sum(order.blank.kind == SKILL for order in orders)
     if orders:
         capped = f" This run stops after {max_calls:,} (--max-calls)." if len(orders) > max_calls else ""
+        subject = counted(skills, "skill") if skills else "messages that need no skill"
         tell(
-            f"To write: {counted(skills, 'skill')}, in {counted(len(orders), 'call')} to {settings.model}. "
+            f"To write: {subject}, in {counted(len(orders), 'call')} to {settings.model}. "
             f"About {_in_words(settings, usage)}.{capped}"
         )
     else:

@@ -55,7 +55,7 @@ def test_a_step_brings_back_no_skill_that_is_ruled_out(router):
 
 
 @pytest.mark.parametrize("encoder", [DEFAULT_ENCODER, "none"])
-def test_asking_about_a_skill_that_was_not_retrieved_changes_no_ranking(encoder):
+def test_asking_for_skills_that_were_not_retrieved_changes_no_ranking(encoder):
     advice = "Advises beekeepers on {} and {} in an apiary's hives, for a healthy colony of bees."
     skills = {f"bee-{n}": advice.format(*pair) for n, pair in enumerate(product(TOPICS, TOPICS))}
     skills |= {"spreadsheet": "Makes a spreadsheet.", "translate": "Translates a text."}
@@ -70,6 +70,10 @@ def test_asking_about_a_skill_that_was_not_retrieved_changes_no_ranking(encoder)
     assert (evidence.decision, list(evidence.terms)) == ("unlikely", ["spreadsheet"])
     assert sum(evidence.signals.values()) == pytest.approx(evidence.score)
     assert len(scores) == len(skills) and scores == sorted(scores, reverse=True)
+    for top in (51, 1000):
+        longer = router.route(BRIEF, top=top)
+        assert (longer.ranked[:10], longer.selected) == (ranking.ranked, ranking.selected)
+        assert len(longer.ranked) >= 51
     assert "spreadsheet is not selected" in explain(router, BRIEF, "spreadsheet").message
     allowing = router.allowing(set(skills) - {"spreadsheet"})
     _, _, result = allowing.examine(allowing.read(BRIEF), top=10, include=[spreadsheet])

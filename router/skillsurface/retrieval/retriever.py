@@ -52,7 +52,7 @@ class Retriever:
     ) -> SearchResult:
         """At least `count` candidates. A plain text is ranked as it stands.
 
-        A skill in `include` that is not retrieved is scored and put last, so that asking changes no pick.
+        Those beyond the usual pool, `include` among them, are put last, so that asking changes no pick.
         Unless `taught`, examples play no part.
         """
         request = Request(request, request) if isinstance(request, str) else request
@@ -76,25 +76,26 @@ class Retriever:
         allowed, excluded = request.mask.allowed, _numbers(index.corpus, request.excluded)
         among = None if allowed is None else np.unique(np.array(_numbers(index.corpus, allowed), np.intp))
 
-        def ranked(
-            asked: Request | str, count: int, include: Sequence[int]
-        ) -> tuple[Candidates, Example | None]:
+        def ranked(asked: Request | str, include: Sequence[int]) -> tuple[Candidates, Example | None]:
             query = read_query(asked, index.encoder, index)
             prediction = fit.predict(query) if fit else None
             favoured = prediction.favoured if prediction else ()
-            candidates = retrieve(index, query, self.config, count, [*include, *favoured], excluded, among)
+            candidates = retrieve(index, query, self.config, 0, [*include, *favoured], excluded, among)
             for reranker in self._rerankers:
                 candidates = reranker.rerank(candidates)
             return (prediction.rerank(candidates), prediction.example) if prediction else (candidates, None)
 
         leaders: dict[int, float] = {}
-        for found, _ in (ranked(need, 0, ()) for need in request.needs):
+        for found, _ in (ranked(need, ()) for need in request.needs):
             if len(found.numbers) and found.confidence[0] >= self.config.selection.need_confidence:
                 leaders[int(found.numbers[0])] = float(found.confidence[0])
-        found, example = ranked(request, count, list(leaders))
+        found, example = ranked(request, list(leaders))
         found = promoted(found, leaders)
         if request.brief and len(found.numbers) > self.config.coverage.depth:
             found = moved_up(found, covering(index, found, request.brief, self.config), "another need")
+        if count > self.config.pool:
+            wider = retrieve(index, found.query, self.config, count, (), excluded, among)
+            include = [*include, *wider.numbers.tolist()]
         if missed := sorted(set(include).difference(found.numbers.tolist(), excluded)):
             only = np.array(missed, np.intp) if among is None else np.intersect1d(among, missed)
             others = retrieve(index, found.query, self.config, 0, missed, among=only)

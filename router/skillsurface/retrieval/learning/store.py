@@ -11,6 +11,7 @@ import numpy as np
 
 from skillsurface.progress import Progress
 from skillsurface.retrieval.index import IndexCache, Numbers, quantisation
+from skillsurface.retrieval.index.encoders import in_parallel
 from skillsurface.retrieval.index.segments import Segment
 from skillsurface.retrieval.learning.similarity import Texts, grams
 from skillsurface.retrieval.query import read_query
@@ -18,6 +19,8 @@ from skillsurface.retrieval.query import read_query
 FORMAT = 1
 """Raise this when any prompt would get other grams or another vector."""
 _CHECKPOINT = 256
+_STEP = 16
+"""How many are embedded between two reports of progress."""
 _SMALL_ROWS = 4_000
 _MAX_SMALL_SEGMENTS = 12
 
@@ -36,10 +39,10 @@ class ExampleStore:
         added = []
         for start in range(0, len(prompts), _CHECKPOINT):
             texts, chunk = [], prompts[start : start + _CHECKPOINT]
-            for done, prompt in enumerate(chunk, start):
+            for at in range(0, len(chunk), _STEP):
                 if progress:
-                    progress(done, len(prompts))
-                texts.append(self._embed(prompt))
+                    progress(start + at, len(prompts))
+                texts += in_parallel(self._embed, chunk[at : at + _STEP])
             added.append(self._save(list(map(self._digest, chunk)), Texts.joined(texts)))
         if added:
             self._merge()

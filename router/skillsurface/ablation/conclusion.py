@@ -6,6 +6,7 @@ from typing import NamedTuple
 from skillsurface.ablation.arms import Arm
 from skillsurface.ablation.comparisons import ArmComparison
 from skillsurface.evaluation import Interval
+from skillsurface.wording import counted
 
 _REAL = "unlikely to be chance"
 
@@ -31,7 +32,7 @@ def conclusion(
         return "No task was scored."
     best, *others = sorted(scores, key=lambda score: (-round(score.accuracy.mean, 9), score.tokens))
     others = [other for other in others if other.arm.name not in identical[best.arm]]  # a gap there is noise
-    tasks = f"{best.accuracy.tasks:,} task{'s' * (best.accuracy.tasks != 1)}"
+    tasks = counted(best.accuracy.tasks, "task")
     result = f"{best.accuracy.mean:.0%} of {tasks} right at {best.tokens:,.0f} tokens a task"
     planner = "With a proxy for a model, " if proxy else "With this model, "
     if not others:

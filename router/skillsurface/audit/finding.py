@@ -9,7 +9,6 @@ from typing import Any
 from skillsurface.audit.remedy import Remedy
 from skillsurface.library import Diagnostic, Level, Skill
 from skillsurface.settings import FILE_NAME
-from skillsurface.wording import counted as counted
 
 LEVELS: tuple[Level, ...] = ("error", "warning", "info")
 _LAST_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z])(?!.*\. [A-Z])")

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from skillsurface.audit.finding import counted, some_of
+from skillsurface.audit.finding import some_of
 from skillsurface.audit.usage import Usage, read_usage
 from skillsurface.cli import options
 from skillsurface.cli.output import console, print_json, print_table, print_text, tell
@@ -17,6 +17,7 @@ from skillsurface.hosts import HOSTS, Host, open_host
 from skillsurface.hosts.transcripts import Conversation
 from skillsurface.library import one_line, open_library
 from skillsurface.settings import Agent, load_settings
+from skillsurface.wording import counted
 
 _MAX_ROWS = 40
 

@@ -113,6 +113,10 @@ def retrieve(
     numbers = np.array(sorted(chosen), np.intp)
 
     signals = {name: scores[numbers] for name, scores in lexical.items()}
+    if "triggers" in signals:
+        said = frozenset(query.terms)
+        for slot in np.flatnonzero(signals["triggers"]).tolist():
+            signals["triggers"][slot] *= triggers.best_share(index.corpus.skills[numbers[slot]], said) ** 2
     signals["name"] = name_shares(index, query, numbers, query.strengths) ** 2
     vectors = None
     if index.vectors and query.embedding and len(numbers):

@@ -97,6 +97,18 @@ def test_a_model_that_keeps_failing_is_given_up_and_does_not_block_the_rest(cli)
     assert len(texts) == 10 + CALLS and not set(texts[:10]) & set(texts[10:CALLS])
 
 
+def test_examples_that_only_fill_in_the_name_get_a_warning_until_they_are_redone(cli, model):
+    def fill_in(request):
+        if not (name := subject(request.text)):
+            return write_messages(request)
+        return say(f"1. I need help with {name}\n2. how to use {name.upper()}\n3. stuck on step {len(name)}")
+
+    with Provider(respond=fill_in) as weak:
+        said = cli("teach", "--model", "openai:weak", "--base-url", weak.url)
+    assert "8 of 12 examples for skills spell out the skill's name" in said.err
+    assert "warning" not in cli("teach", *model, "--redo").err
+
+
 def test_a_wrong_key_takes_one_call(cli, model, provider):
     provider.add(wrong_key())
     assert "OPENAI_API_KEY" in cli("teach", *model, "--concurrency", 8, status=2).err

@@ -13,9 +13,10 @@ from skillsurface.cli.output import print_json, progress, tell, tell_skipped
 from skillsurface.errors import InputError, ProviderError
 from skillsurface.library import Library
 from skillsurface.models import ChatModel, Usage, connect, cost, prices_for
+from skillsurface.retrieval.ranking import Example
 from skillsurface.router import Router
 from skillsurface.settings import Settings, load_settings
-from skillsurface.tasks.taught import SKILL, Batch, read_batches, taught_examples, taught_path
+from skillsurface.tasks.taught import SKILL, Batch, bare_name, read_batches, taught_examples, taught_path
 from skillsurface.teaching.orders import Order, orders_for
 from skillsurface.teaching.prompts import TEACHING, Style
 from skillsurface.teaching.writing import DEFAULT_MAX_CALLS, Cap, Tally, Writer, expected_usage
@@ -28,6 +29,8 @@ MaxCalls = Annotated[int, Option(metavar="N", min=1, help="Stop after this many 
 MaxCost = Annotated[float | None, Option(metavar="DOLLARS", min=0, help="Stop before this run costs more.")]
 Concurrency = Annotated[int, Option(metavar="N", min=1, max=64, help="Calls to make at once.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show what it would take, and write nothing.")]
+
+_MOST_NAMING = 0.25
 
 
 def teach(
@@ -70,7 +73,20 @@ def teach(
         routable = sum(skill.routable for skill in library.skills)
         print(f"Taught {known:,} of {routable:,} skills.")
         print(f"{len(examples):,} model-written examples, of which {unneeded:,} need no skill, are in {path}")
+    _warn_of_templates(examples, library)
     stop_if_unfinished(tally)
+
+
+def _warn_of_templates(examples: Sequence[Example], library: Library) -> None:
+    """A weak model fills each skill's name into "I need help with ...", and routing learns the filler."""
+    names = {skill.id: bare_name(skill).casefold() for skill in library.skills}
+    pairs = [(names[skill], example.prompt.casefold()) for example in examples for skill in example.gold]
+    naming = sum("-" in name and name in prompt for name, prompt in pairs)  # "pdf" is a word like any other
+    if naming > _MOST_NAMING * len(pairs):
+        tell(
+            f"warning: {naming:,} of {len(pairs):,} examples for skills spell out the skill's name, which "
+            "can make routing worse. Teach again with --redo and a stronger model."
+        )
 
 
 def open_skills(settings: Settings) -> Library:
